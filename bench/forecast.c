@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "run/writer.h"
-#include "shard/shard.h"
+#include "core/clock.h"
+#include "runtime/run/writer.h"
+#include "runtime/shard/shard.h"
 
 typedef enum {
     ITEMS,

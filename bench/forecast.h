@@ -1,7 +1,7 @@
 /* What stands in for the clock, the disk and four MPI calls under SimGrid SMPI. */
 #pragma once
 
-#include "base/arena.h"
+#include "core/arena.h"
 
 /* Seconds that one write to a dataset takes, and that each row adds. */
 typedef struct {

@@ -47,8 +47,8 @@ def read_options() -> argparse.Namespace:
 
 
 def build(folder: Path) -> Path:
-    sources = [path for path in ROOT.glob("src/shard/*.c") if not path.name.startswith("sum")]
-    sources += [ROOT / f"src/{name}.c" for name in ("base/arena", "base/error", "run/writer")]
+    sources = [path for path in ROOT.glob("src/runtime/shard/*.c") if not path.name.startswith("sum")]
+    sources += [ROOT / f"src/{name}.c" for name in ("core/arena", "core/error", "runtime/run/writer")]
     sources += ROOT.glob("bench/forecast*.c")
     flags = ["-O2", "-D_GNU_SOURCE", "-DSMPI_NO_OVERRIDE_MALLOC", f"-I{ROOT}/src"]
     flags.append("-Wl,-Bsymbolic")  # forecast_world.c's MPI calls come before SMPI's

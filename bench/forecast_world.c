@@ -4,10 +4,10 @@
 #include <simgrid/actor.h>
 #include <simgrid/engine.h>
 
-#include "base/clock.h"
+#include "core/clock.h"
 #include "forecast.h"
-#include "run/internal.h"
-#include "shard/internal.h"
+#include "runtime/run/internal.h"
+#include "runtime/shard/internal.h"
 
 /* A look at the network is this long, and may be this far out of date. */
 static const double LOOK_SECONDS = 1e-6, STALEST_LOOK = 100e-6;

@@ -4,13 +4,13 @@ target_include_directories(costate_options INTERFACE src include ${PROJECT_BINAR
 target_compile_definitions(costate_options INTERFACE _GNU_SOURCE)
 target_link_libraries(costate_options INTERFACE costate_dependencies)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS src/*/*.c)
-file(GLOB simd_sources CONFIGURE_DEPENDS src/*/*_simd.c)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE simd_sources CONFIGURE_DEPENDS src/*_simd.c)
 list(FILTER engine_sources EXCLUDE REGEX "/src/(api|cli)/[^/]*$|_simd\\.c$")
 add_library(costate_engine STATIC ${engine_sources})
 target_link_libraries(costate_engine PUBLIC costate_options)
 
-# Each *_simd.c file is compiled once for each vector width; see src/simd/simd.h.
+# Each *_simd.c file is compiled once for each vector width; see src/core/simd/simd.h.
 function(costate_simd_variant name bytes)
   add_library(costate_${name} OBJECT ${simd_sources})
   target_link_libraries(costate_${name} PRIVATE costate_options)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/handle.h"
-#include "portfolio_job/parts.h"
+#include "portfolio/job/parts.h"
 
 #define SAME(ours, theirs) ((int)(ours) == (int)(theirs))
 _Static_assert(SAME(MAX_FACTORS, COSTATE_MAX_FACTORS) && SAME(FAILED, COSTATE_FAILED) &&
@@ -56,7 +56,7 @@ static Status check_steps(const Problem *problem, double horizon) {
 }
 
 static Status report(const Costate *costate, CostateDecision *decision) {
-    const Row *row = &costate->harvester->row;
+    const StateRecord *row = &costate->harvester->row;
     const double *record = costate->record;
     bool by_qp = costate->solver.problem.settings.decode.method == DECODE_QP;
     ActionFields action = by_qp ? row->qp : row->barrier;

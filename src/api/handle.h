@@ -2,8 +2,8 @@
 #pragma once
 
 #include "costate/costate.h"
-#include "harvest/harvester.h"
-#include "solve/solver.h"
+#include "portfolio/estimate/harvester.h"
+#include "portfolio/stages/solver.h"
 
 struct Costate {
     Arena arena; /* owns all that the rest points to */

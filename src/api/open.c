@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "api/handle.h"
-#include "portfolio_job/actor_file.h"
-#include "portfolio_job/load.h"
-#include "run/outcome.h"
+#include "portfolio/job/actor_file.h"
+#include "portfolio/job/load.h"
+#include "runtime/run/outcome.h"
 #include "version.h"
 
 typedef Status Loader(Solver *solver, const char *path, char *const *sets, size_t set_count);

@@ -8,8 +8,8 @@
 #include "backtest/reading.h"
 #include "backtest/refit.h"
 #include "backtest/result.h"
-#include "shard/shard.h"
-#include "train/train.h"
+#include "portfolio/train/train.h"
+#include "runtime/shard/shard.h"
 
 /* One refit at one risk aversion. */
 typedef struct {
@@ -152,7 +152,7 @@ static Status serve_term(Arena *lasting, Term *term, Memory *memory, double *rec
                          double grid[GRID_FIGURES]) {
     SCRATCH(scratch);
     Problem *problem = &term->problem;
-    Learned learned;
+    FitResult learned;
     TRY(open_term(&scratch, term));
     TRY(shard_agree(start_actor(&scratch, lasting, memory, term)));
     TRY(actor_prime(term->run, stage_of(term, "prime").text, &term->policy, &term->ranges,

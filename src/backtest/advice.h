@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backtest/backtest.h"
-#include "run/run.h"
+#include "runtime/run/run.h"
 
 typedef enum { NO_FALLBACK, FALLBACK_CURVATURE, FALLBACK_HARVEST, FALLBACK_STATIONARITY } Fallback;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "shard/shard.h"
+#include "runtime/shard/shard.h"
 
 size_t rules_periods(const Rules *rules, double years) {
     return (size_t)fmax(round(rules->per_year * years), 1);

@@ -1,5 +1,5 @@
 #include "backtest/load.h"
-#include "portfolio_job/parts.h"
+#include "portfolio/job/parts.h"
 
 #define AT(field) offsetof(Rules, field)
 #define PERIODS(least) .low = (least), .high = 1e6

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backtest/backtest.h"
-#include "job/keys.h"
+#include "io/job/keys.h"
 
 extern const KeyGroup *const BACKTEST_KEYS[];
 

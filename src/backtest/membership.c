@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backtest/load.h"
-#include "table/table.h"
+#include "io/table/table.h"
 
 typedef struct {
     const char *name;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "random/random.h"
+#include "core/random/random.h"
 
 char *const METRIC_NAMES[METRICS] = {"return", "volatility", "sharpe",   "sortino",
                                      "calmar", "drawdown",   "turnover", "cost"};

@@ -1,6 +1,6 @@
 #include "backtest/prime.h"
 
-#include "train/refit.h"
+#include "portfolio/train/refit.h"
 
 enum { EXAMPLES = 1024 };
 

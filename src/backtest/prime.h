@@ -2,9 +2,9 @@
  * utility teaches slowly. So each training starts by fitting the actor to the myopic QP. */
 #pragma once
 
-#include "portfolio/policy.h"
-#include "portfolio_job/states.h"
-#include "run/run.h"
+#include "portfolio/job/states.h"
+#include "portfolio/policy/policy.h"
+#include "runtime/run/run.h"
 
 /* Collective. The policy is the actor's own; the two stages' names start with `stage`. */
 Status actor_prime(Run *run, const char *stage, const Policy *policy, const StateRanges *ranges,

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "harvest/extract.h"
+#include "portfolio/estimate/extract.h"
 
 typedef struct {
     const Harvester *harvester;
@@ -14,10 +14,10 @@ typedef struct {
 /* The QP's drift without its myopic part. Returns that part's factor, -lambda_X / (X P_XX). */
 static double read_hedge(const Adviser *adviser, AdjointFields fields, double *hedge) {
     const Decider *decider = &adviser->harvester->decider;
-    Reading reading = decider_read(decider, adviser->record, fields, adviser->shift);
+    WealthAdjoints reading = decider_read(decider, adviser->record, fields, adviser->shift);
     double lambda = reading.lambda;
     reading.lambda = 0;
-    Local local = local_make(decider->model, NULL, adviser->record, &reading, hedge);
+    Hamiltonian local = hamiltonian_make(decider->model, NULL, adviser->record, &reading, hedge);
     return adviser->record[STATE_WEALTH] * lambda / local.curvature;
 }
 
@@ -38,7 +38,7 @@ static void find_errors(const Adviser *adviser, const double *hedge, double *err
 static void take_advice(void *context, const Harvester *harvester, const double *record,
                         double *advice) {
     Adviser *adviser = context;
-    const Row *row = &harvester->row;
+    const StateRecord *row = &harvester->row;
     size_t n = harvester->decider.model->assets;
     adviser->harvester = harvester;
     adviser->record = record;

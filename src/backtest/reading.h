@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backtest/advice.h"
-#include "harvest/harvester.h"
+#include "portfolio/estimate/harvester.h"
 
 /* Collective. All states share their random numbers, so that sampling noise causes no trades. */
 Status advice_harvest(Run *run, const char *stage, const Policy *policy,

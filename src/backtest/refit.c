@@ -6,7 +6,7 @@
 #include "backtest/load.h"
 #include "backtest/outlook.h"
 #include "backtest/universe.h"
-#include "portfolio_job/parts.h"
+#include "portfolio/job/parts.h"
 
 static void spread_rows(const Window *window, const double *compact, size_t width, double *rows) {
     for (size_t c = 0; c < window->count; c++)

@@ -5,7 +5,7 @@
 #include "backtest/metrics.h"
 #include "backtest/sweep.h"
 #include "backtest/universe.h"
-#include "shard/shard.h"
+#include "runtime/shard/shard.h"
 
 Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,
                           size_t stride) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backtest/backtest.h"
-#include "job/job.h"
-#include "run/run.h"
+#include "io/job/job.h"
+#include "runtime/run/run.h"
 
 /* Collective: loads the job, which is null but on rank 0, and runs or resumes it. */
 Status backtest_execute(Job *job, const RunOptions *options);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backtest/backtest.h"
-#include "run/run.h"
+#include "runtime/run/run.h"
 
 /* Defines what the farm writes, on the axes date and asset. */
 Status sweep_lay_out(const Backtest *backtest, Store *store);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backtest/universe.h"
-#include "portfolio/holding_period.h"
+#include "portfolio/decode/holding_period.h"
 
 Status trader_create(Arena *arena, Strategy strategy, const Account *account, Trader *trader) {
     const Backtest *backtest = account->backtest;

@@ -4,7 +4,7 @@
 #include "backtest/account.h"
 #include "backtest/advice.h"
 #include "backtest/outlook.h"
-#include "decode/projection.h"
+#include "qp/projection.h"
 
 typedef struct {
     Strategy strategy;

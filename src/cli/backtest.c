@@ -32,7 +32,7 @@ static double actor_seconds(const Backtest *backtest) {
     return paths * steps * (n * (n / 2 + 2 * width) + width * width) * PATH_SECONDS;
 }
 
-static Status check(Job *job, Forecast *forecast) {
+static Status check(Job *job, CostEstimate *forecast) {
     SCRATCH(arena);
     Backtest backtest;
     TRY(backtest_load(&arena, job, &backtest));
@@ -43,7 +43,7 @@ static Status check(Job *job, Forecast *forecast) {
     double advice =
         aversions * days * (double)(advice_size(backtest.panel.assets) * sizeof(double));
     double walk = days * n * (n + (double)backtest.rules.window) * ENTRY_SECONDS / 2;
-    *forecast = (Forecast){
+    *forecast = (CostEstimate){
         .core_seconds = variants * (backtest.factors ? 3 : 2) * walk +
                         (backtest.factors ? aversions * actor_seconds(&backtest) : 0),
         .rank_bytes = 5 * record + 2 * advice + 64 * n * n + 40 * n * (double)backtest.panel.rows,

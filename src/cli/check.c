@@ -2,11 +2,11 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "shard/shard.h"
+#include "runtime/shard/shard.h"
 
 /* The estimates are comments, so that the whole output is a job. */
 static Status check(const Family *family, Job *job) {
-    Forecast forecast;
+    CostEstimate forecast;
     char *resolved = NULL;
     TRY(family->check(job, &forecast));
     TRY(job_resolved(job, &resolved));

@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 
 #include "cli/cli.h"
-#include "shard/shard.h"
-#include "solve/solve.h"
+#include "portfolio/stages/solve.h"
+#include "runtime/shard/shard.h"
 
 /* Replacing the input would lose its adjoints if the run were then cut short. */
 static Status check_distinct(const char *input, const char *output) {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "diffusion_job/effort.h"
-#include "diffusion_job/result.h"
-#include "shard/shard.h"
+#include "diffusion/stages/effort.h"
+#include "diffusion/stages/result.h"
+#include "runtime/shard/shard.h"
 
 enum { SHOWN_ROWS = 12 };
 
@@ -22,7 +22,7 @@ static Status execute(const char *command, Job *job, const RunOptions *options) 
     return status;
 }
 
-static Status check(Job *job, Forecast *forecast) {
+static Status check(Job *job, CostEstimate *forecast) {
     SCRATCH(scratch);
     DiffusionPlan plan;
     TRY(diffusion_load(&scratch, "run", job, &plan));

@@ -2,7 +2,7 @@
 
 #include "cli/backtest.h"
 #include "cli/cli.h"
-#include "shard/shard.h"
+#include "runtime/shard/shard.h"
 
 extern const Family DIFFUSION_FAMILY, PORTFOLIO_FAMILY;
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "shard/shard.h"
+#include "runtime/shard/shard.h"
 
 static Status print_keys(void) {
     SCRATCH(arena);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/cli.h"
-#include "shard/shard.h"
-#include "simd/simd.h"
+#include "core/simd/simd.h"
+#include "runtime/shard/shard.h"
 #include "version.h"
 
 typedef struct {

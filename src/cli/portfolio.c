@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "portfolio_job/load.h"
-#include "solve/results.h"
-#include "solve/solve.h"
-#include "train/evaluate.h"
+#include "portfolio/estimate/evaluate.h"
+#include "portfolio/job/load.h"
+#include "portfolio/stages/results.h"
+#include "portfolio/stages/solve.h"
 
 static const char *plural(size_t count) {
     return count == 1 ? "" : "s";
@@ -69,11 +69,11 @@ static Status print_evaluation(Arena *arena, Store *store) {
     static const char *const names[] = {"evaluation/utility", "evaluation/return",
                                         "evaluation/return_se", "evaluation/return_gain",
                                         "evaluation/return_gain_se"};
-    double values[LENGTH(names)][MAX_CONTENDERS * MAX_CONTENDERS];
+    double values[LENGTH(names)][MAX_COMPARED * MAX_COMPARED];
     char **policies = NULL;
     Shape shape;
     TRY(store_shape(store, names[0], &shape));
-    size_t count = size_min(shape.count, MAX_CONTENDERS), myopic = 0;
+    size_t count = size_min(shape.count, MAX_COMPARED), myopic = 0;
     for (size_t i = 0; i < LENGTH(names); i++)
         TRY(store_read(store, names[i], i < 3 ? count : count * count, values[i]));
     TRY(store_read_labels(store, arena, "evaluation/policy", count, &policies));
@@ -120,4 +120,5 @@ static Status summarise(Store *store) {
     return print_first_states(store, improved ? IMPROVED : "", &problem);
 }
 
-const Family PORTFOLIO_FAMILY = {"portfolio", PORTFOLIO_KEYS, solve_job, solve_forecast, summarise};
+const Family PORTFOLIO_FAMILY = {"portfolio", PORTFOLIO_KEYS, solve_job, solve_estimate_cost,
+                                 summarise};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "portfolio/problem.h"
+#include "portfolio/model/problem.h"
 
 /* `prefix` is "" for the first policy's states, and "improved/" for the improved actor's. */
 Status print_statuses(Store *store, const char *prefix);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/portfolio.h"
-#include "harvest/row.h"
-#include "solve/digest.h"
+#include "portfolio/decode/row.h"
+#include "portfolio/stages/digest.h"
 
 enum { SHOWN_STATES = 5, SHOWN_HOLDINGS = 3 };
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/cli.h"
+#include "core/clock.h"
 
 static struct {
     char stage[64];

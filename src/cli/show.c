@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "run/outcome.h"
-#include "shard/shard.h"
+#include "runtime/run/outcome.h"
+#include "runtime/shard/shard.h"
 
 static void print_progress(const char *path, const RunState *state) {
     printf("%s is unfinished: %s.\n", path,

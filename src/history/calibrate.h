@@ -3,7 +3,7 @@
 
 #include "history/ledoit_wolf.h"
 #include "history/predictors.h"
-#include "portfolio/problem.h"
+#include "portfolio/model/problem.h"
 
 enum { HISTORY_MIN_WINDOW = 10 };
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "history/date.h"
-#include "table/table.h"
+#include "io/table/table.h"
 
 /* 250, 252 and 261 agree; 252 and 365 do not. */
 static const double FREQUENCY_SLACK = 1.3;

@@ -1,7 +1,7 @@
 /* A history of prices or returns, read from a user's file into a panel. */
 #pragma once
 
-#include "base/arena.h"
+#include "core/arena.h"
 
 /* The first value of each is "not stated"; the names are those of the others, in order. */
 typedef enum { UNIT_UNSTATED, UNIT_FRACTION, UNIT_PERCENT } HistoryUnit;

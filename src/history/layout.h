@@ -1,7 +1,7 @@
 /* Where a dated file keeps its dates, names and values. */
 #pragma once
 
-#include "table/reader.h"
+#include "io/table/reader.h"
 
 typedef enum { SERIES_PRICES, SERIES_RETURNS, SERIES_PREDICTORS } SeriesKind;
 

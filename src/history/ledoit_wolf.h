@@ -3,7 +3,7 @@
  * was asked before it, and no row at or after its end is read. */
 #pragma once
 
-#include "base/arena.h"
+#include "core/arena.h"
 
 /* Rows first <= t < end of some columns, which have no gaps there. */
 typedef struct {

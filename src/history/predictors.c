@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/limits.h"
+#include "core/limits.h"
 #include "history/sheet.h"
 
 /* NAME, NAME/NAME or NAME-NAME, perhaps inside log( ). */

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "portfolio_job/actor_file.h"
-#include "portfolio_job/load.h"
-#include "portfolio_job/problem_file.h"
-#include "train/train.h"
+#include "portfolio/job/actor_file.h"
+#include "portfolio/job/load.h"
+#include "portfolio/job/problem_file.h"
+#include "portfolio/train/train.h"
 
 static Status save(const char *path, const Problem *problem, const StateSource *states,
                    const char *job) {

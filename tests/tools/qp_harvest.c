@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "decode/qp.h"
-#include "random/random.h"
+#include "core/random/random.h"
+#include "qp/qp.h"
 
 enum { NEARBY = 16, NOISE = 1 << 14 };
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "decode/qp.h"
+#include "qp/qp.h"
 
 static Status read_values(FILE *file, double *values, size_t count) {
     if (fread(values, sizeof(double), count, file) == count) return OK;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/store.h"
+#include "io/store/store.h"
 
 static Status write_sample(Arena *arena, const char *path) {
     Store *store = NULL;

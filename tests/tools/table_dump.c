@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "table/table.h"
+#include "io/table/table.h"
 
 static void print_table(const Table *table) {
     for (size_t j = 0; table->column_labels && j < table->columns; j++)

@@ -11,9 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "run/run.h"
-#include "shard/shard.h"
+#include "core/clock.h"
+#include "runtime/run/run.h"
+#include "runtime/shard/shard.h"
 
 enum { LENGTH_OF_STATE = 50, PARTS = 11, GATHERED = 5, INNER_STEPS = 3 };
 

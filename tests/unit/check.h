@@ -11,7 +11,7 @@
 
 #include <cmocka.h>
 
-#include "base/arena.h"
+#include "core/arena.h"
 
 /* Ends the test, in a way that the static analyser can see. */
 #define FAIL_TEST(...)                                                                             \

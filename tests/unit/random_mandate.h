@@ -2,8 +2,8 @@
 #pragma once
 
 #include "check.h"
-#include "decode/qp.h"
-#include "random/random.h"
+#include "core/random/random.h"
+#include "qp/qp.h"
 
 typedef struct {
     RandomStream stream;

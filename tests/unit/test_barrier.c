@@ -1,4 +1,4 @@
-#include "decode/barrier.h"
+#include "qp/barrier.h"
 #include "random_mandate.h"
 
 static double *solve(Case *c, Barrier *barrier, double epsilon) {

@@ -2,11 +2,11 @@
  * activation. */
 #include "check.h"
 
-#include "harvest/pathwise.h"
-#include "portfolio_job/load.h"
-#include "solve/solver.h"
-#include "train/tape.h"
-#include "train/value.h"
+#include "portfolio/job/load.h"
+#include "portfolio/paths/pathwise.h"
+#include "portfolio/paths/tape.h"
+#include "portfolio/paths/value.h"
+#include "portfolio/stages/solver.h"
 
 enum { STEPS = 4, WIDTH = 32, LANES = 2 * WIDTH, COSTATES = 3 };
 

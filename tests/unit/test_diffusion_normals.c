@@ -1,8 +1,8 @@
 /* The shocks of a diffusion, against Random123's own Philox and the C library's erfc. */
 #include "check.h"
 
-#include "random/normals.h"
-#include "random/philox.h"
+#include "core/random/normals.h"
+#include "core/random/philox.h"
 
 static void test_normals_are_quantiles_of_philox_words(void **state) {
     (void)state;

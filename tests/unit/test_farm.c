@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "run/run.h"
-#include "shard/shard.h"
+#include "runtime/run/run.h"
+#include "runtime/shard/shard.h"
 
 /* Added in floats or doubles as they come, these give a different total in each order. */
 static void sum_is_free_of_order(void **state) {

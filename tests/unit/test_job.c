@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "portfolio_job/load.h"
+#include "portfolio/job/load.h"
 
 #define BASE                                                                                       \
     "market: {excess_return: [0.04, 0.05], covariance: [[0.04, 0.01], [0.01, 0.09]]}\n"            \

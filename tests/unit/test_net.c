@@ -1,8 +1,8 @@
 /* The vector kernels, plain and folded, against a scalar network in float64. */
 #include "check.h"
 
-#include "net/fold.h"
-#include "net/learn.h"
+#include "core/net/fold.h"
+#include "runtime/learn.h"
 
 enum { WIDEST = 210 };
 

@@ -1,4 +1,4 @@
-#include "decode/pivot.h"
+#include "qp/pivot.h"
 #include "random_mandate.h"
 
 static Qp *solver(Case *c) {

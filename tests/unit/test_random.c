@@ -1,8 +1,8 @@
 #include "check.h"
 
-#include "random/philox.h"
-#include "random/shocks.h"
-#include "stats/moments.h"
+#include "core/random/philox.h"
+#include "core/random/shocks.h"
+#include "core/stats/moments.h"
 
 static double normal_cdf(double x) {
     return erfc(-x / M_SQRT2) / 2;

@@ -1,0 +1,45 @@
+/* A network's values, gradients and directional derivatives on a block of lanes. */
+#pragma once
+
+#include "core/net/dense.h"
+#include "core/net/net.h"
+
+static inline Dense net_weights(const Net *net, size_t layer) {
+    return dense_of(net->parameters + net_offset(net, layer), net->width[layer + 1],
+                    net->width[layer]);
+}
+
+/* The weights with their biases. */
+static inline Dense net_layer(const Net *net, size_t layer) {
+    Dense weights = net_weights(net, layer);
+    weights.bias = weights.values + weights.rows * weights.depth;
+    return weights;
+}
+
+/* value[0] is the input and value[layers] the output. A pass may instead hold the gradients or the
+ * derivatives of those values. */
+typedef struct {
+    FloatField *value[MAX_LAYERS + 1];
+    FloatField *gate[MAX_LAYERS + 1]; /* SiLU's sigmoids */
+} NetPass;
+
+Status net_pass_create(Arena *arena, const Net *net, NetPass *pass);
+
+SIMD_DECLARE(void, net_forward, (const Net *net, const NetPass *pass, size_t lanes));
+
+/* From the values at `level`, with `first` standing in for that level's layer. */
+SIMD_DECLARE(void, net_forward_from,
+             (const Net *net, const NetPass *pass, size_t level, Dense first, size_t lanes));
+
+/* From the output's gradient in `back`, fills the input's and adds the parameters', summed over
+ * the lanes, to `gradient`. Either is left out if it is null. `lanes` is a multiple of
+ * LANE_MULTIPLE. */
+SIMD_DECLARE(void, net_backward,
+             (const Net *net, const NetPass *pass, const NetPass *back, size_t lanes,
+              float *gradient));
+
+/* Carries the input's first and second derivatives along a curve to the output. `second` may be
+ * null. */
+SIMD_DECLARE(void, net_tangent,
+             (const Net *net, const NetPass *pass, const NetPass *first, const NetPass *second,
+              size_t lanes));

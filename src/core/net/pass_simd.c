@@ -1,0 +1,117 @@
+#include "core/net/pass.h"
+
+#include <cblas.h>
+
+#include "core/simd/vector.h"
+
+INLINE void open_gate(float *value, float *gate, size_t l) {
+    Floats open = 1 / FLOATS(gate, l);
+    FLOATS(gate, l) = open;
+    FLOATS(value, l) *= open;
+}
+
+/* silu(x) = x sigmoid(x). Each unit's division runs beside the next unit's exponential, since the
+ * processor overlaps two short chains far better than one long one. */
+static void activate_silu(FloatField *value, FloatField *gate, size_t units, size_t lanes) {
+    EACH_FLOATS (l, lanes) FLOATS(gate[0], l) = floats_sigmoid_divisor(FLOATS(value[0], l));
+    for (size_t unit = 1; unit < units; unit++)
+        EACH_FLOATS (l, lanes) {
+            FLOATS(gate[unit], l) = floats_sigmoid_divisor(FLOATS(value[unit], l));
+            open_gate(value[unit - 1], gate[unit - 1], l);
+        }
+    EACH_FLOATS (l, lanes) open_gate(value[units - 1], gate[units - 1], l);
+}
+
+/* tanh(x) = 2 sigmoid(2 x) - 1 */
+static void activate_smooth(const Net *net, const NetPass *pass, size_t level, size_t lanes) {
+    FloatField *value = pass->value[level];
+    if (net->activation == SILU) activate_silu(value, pass->gate[level], net->width[level], lanes);
+    for (size_t unit = 0; net->activation == TANH && unit < net->width[level]; unit++)
+        EACH_FLOATS (l, lanes)
+            FLOATS(value[unit], l) = 2 / floats_sigmoid_divisor(2 * FLOATS(value[unit], l)) - 1;
+}
+
+void SIMD(net_forward)(const Net *net, const NetPass *pass, size_t lanes) {
+    SIMD(net_forward_from)(net, pass, 0, net_layer(net, 0), lanes);
+}
+
+void SIMD(net_forward_from)(const Net *net, const NetPass *pass, size_t level, Dense first,
+                            size_t lanes) {
+    for (size_t layer = level; layer < net->layers; layer++) {
+        bool hidden = layer + 1 < net->layers;
+        Dense weights = layer == level ? first : net_layer(net, layer);
+        weights.rectify = hidden && net->activation == LEAKY_RELU;
+        SIMD(dense_apply)(weights, pass->value[layer], pass->value[layer + 1], lanes);
+        if (hidden && !weights.rectify) activate_smooth(net, pass, layer + 1, lanes);
+    }
+}
+
+typedef struct {
+    Floats slope, curvature;
+} Bend;
+
+/* An activation's first two derivatives, from its value v and SiLU's gate s. */
+INLINE Bend bend_at(Activation activation, const float *value, const float *gate, size_t l) {
+    Floats v = FLOATS(value, l);
+    if (activation == LEAKY_RELU)
+        return (Bend){floats_select(v >= 0, floats_of(1), floats_of(LEAKY_SLOPE)), floats_of(0)};
+    if (activation == TANH) return (Bend){1 - v * v, -2 * v * (1 - v * v)};
+    Floats s = FLOATS(gate, l);
+    return (Bend){s + v * (1 - s), (1 - s) * (2 * s + v * (1 - 2 * s))};
+}
+
+/* f(x)' = f' x';  f(x)'' = f' x'' + f'' x'^2 */
+static void chain_activation(const Net *net, const NetPass *pass, size_t level, FloatField *first,
+                             FloatField *second, size_t lanes) {
+    Activation activation = net->activation;
+    for (size_t unit = 0; unit < net->width[level]; unit++) {
+        const float *value = pass->value[level][unit], *gate = pass->gate[level][unit];
+        EACH_FLOATS (l, lanes) {
+            Bend bend = bend_at(activation, value, gate, l);
+            Floats rate = FLOATS(first[unit], l);
+            FLOATS(first[unit], l) = bend.slope * rate;
+            if (second)
+                FLOATS(second[unit], l) =
+                    bend.slope * FLOATS(second[unit], l) + bend.curvature * rate * rate;
+        }
+    }
+}
+
+static void add_layer_gradient(Dense weights, FloatField *in, FloatField *back, size_t lanes,
+                               float *gradient) {
+    int rows = (int)weights.rows, depth = (int)weights.depth;
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, depth, (int)lanes, 1, back[0],
+                LANE_STRIDE, in[0], LANE_STRIDE, 1, gradient, depth);
+    float *bias = gradient + weights.rows * weights.depth;
+    for (size_t row = 0; row < weights.rows; row++) {
+        Floats sum = {0};
+        EACH_FLOATS (l, lanes) sum += FLOATS(back[row], l);
+        for (int i = 0; i < FLOAT_LANES; i++) bias[row] += sum[i];
+    }
+}
+
+void SIMD(net_backward)(const Net *net, const NetPass *pass, const NetPass *back, size_t lanes,
+                        float *gradient) {
+    for (size_t layer = net->layers; layer-- > 0;) {
+        Dense weights = net_weights(net, layer);
+        FloatField *after = back->value[layer + 1], *before = back->value[layer];
+        if (gradient)
+            add_layer_gradient(weights, pass->value[layer], after, lanes,
+                               gradient + net_offset(net, layer));
+        if (before) SIMD(dense_apply)(dense_transposed(weights), after, before, lanes);
+        if (layer > 0) chain_activation(net, pass, layer, before, NULL, lanes);
+    }
+}
+
+void SIMD(net_tangent)(const Net *net, const NetPass *pass, const NetPass *first,
+                       const NetPass *second, size_t lanes) {
+    for (size_t layer = 0; layer < net->layers; layer++) {
+        Dense weights = net_weights(net, layer);
+        size_t next = layer + 1;
+        SIMD(dense_apply)(weights, first->value[layer], first->value[next], lanes);
+        if (second) SIMD(dense_apply)(weights, second->value[layer], second->value[next], lanes);
+        if (next < net->layers)
+            chain_activation(net, pass, next, first->value[next],
+                             second ? second->value[next] : NULL, lanes);
+    }
+}

@@ -1,0 +1,206 @@
+/* Checking one key's value, and respelling it so that equal values have equal text. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/job/node.h"
+
+typedef struct {
+    Job *job;
+    const Key *key;
+    const char *path;
+} Site;
+
+#define REFUSE(site, node, ...) NODE_FAIL((site)->job, node, (site)->path, __VA_ARGS__)
+
+bool value_as_flag(const char *text, bool *flag) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < LENGTH(words); i++)
+        if (strcasecmp(text, words[i]) == 0) return *flag = i % 2, true;
+    return false;
+}
+
+void value_as_range(const Node *node, double *range) {
+    range[0] = strtod((node->first ? node->first : node)->text, NULL);
+    range[1] = strtod((node->last ? node->last : node)->text, NULL);
+}
+
+/* Decimal numbers, and YAML's and C's words for NaN and infinity, which both give NaN. */
+static bool as_number(const char *text, double *value) {
+    const char *word = text + strspn(text, "+-.");
+    *value = NAN;
+    if (strcasecmp(word, "nan") == 0 || strcasecmp(word, "inf") == 0) return true;
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return end != text && !*end && !text[strspn(text, "0123456789+-.eE")];
+}
+
+static Status expect_scalar(const Site *site, const Node *node, const char *what) {
+    if (node->kind != NODE_SCALAR)
+        return REFUSE(site, node, "expected %s, not a %s", what,
+                      node->kind == NODE_LIST ? "list" : "mapping; check the indentation");
+    return *node->text ? OK : REFUSE(site, node, "expected %s, but there is no value", what);
+}
+
+static Status check_bounds(const Site *site, const Node *node, double value) {
+    const Key *key = site->key;
+    bool above = key->flags & KEY_ABOVE_LOW;
+    if (!isfinite(value)) return REFUSE(site, node, "'%.40s' is not a finite number", node->text);
+    if (key->low == 0 && key->high == 0) return OK;
+    if (above ? value <= key->low : value < key->low)
+        return REFUSE(site, node, "must be %s %.15g, not %.40s", above ? "above" : "at least",
+                      key->low, node->text);
+    if (value <= key->high) return OK;
+    return REFUSE(site, node, "must be at most %.15g, not %.40s", key->high, node->text);
+}
+
+/* The shortest text that gives the value back. YAML 1.1 readers need a point before an exponent. */
+static Status spell_number(const Site *site, Node *node, double value) {
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof(text), "%.*g", digits, value == 0 ? 0 : value);
+        if (strtod(text, NULL) == value) break;
+    }
+    node->spelling = SPELT_PLAIN;
+    size_t head = strcspn(text, ".e");
+    if (text[head] != 'e' && strcmp(text, node->text) == 0) return OK;
+    return arena_format(site->job->arena, &node->text, "%.*s%s%s", (int)head, text,
+                        text[head] == 'e' ? ".0" : "", text + head);
+}
+
+static Status check_number(const Site *site, Node *node) {
+    double value = 0;
+    TRY(expect_scalar(site, node, "a number"));
+    if (!as_number(node->text, &value))
+        return REFUSE(site, node, "'%.40s' is not a number%s", node->text,
+                      strpbrk(node->text, "%,") ? "; write fractions with a point, as in 0.05"
+                                                : "");
+    TRY(check_bounds(site, node, value));
+    return spell_number(site, node, value);
+}
+
+static Status check_count(const Site *site, Node *node) {
+    double value = 0;
+    TRY(expect_scalar(site, node, "a whole number"));
+    if (!as_number(node->text, &value) || value != floor(value))
+        return REFUSE(site, node, "'%.40s' is not a whole number", node->text);
+    TRY(check_bounds(site, node, value));
+    if (site->key->flags & KEY_EVEN && fmod(value, 2) != 0)
+        return REFUSE(site, node, "must be even, as paths come in mirrored pairs, not %.0f", value);
+    return spell_number(site, node, value);
+}
+
+/* Digits are read exactly; 1e6 and the like only while a double is exact. */
+static Status check_seed(const Site *site, Node *node) {
+    TRY(expect_scalar(site, node, "a whole number"));
+    errno = 0;
+    uint64_t seed = strtoull(node->text, NULL, 10);
+    double value = 0;
+    if (errno || node->text[strspn(node->text, "0123456789")]) {
+        if (!as_number(node->text, &value) || value != floor(value) || value < 0 || value >= 0x1p53)
+            return REFUSE(site, node, "'%.40s' is not a whole number from 0 to %" PRIu64,
+                          node->text, UINT64_MAX);
+        seed = (uint64_t)value;
+    }
+    node->spelling = SPELT_PLAIN;
+    return arena_format(site->job->arena, &node->text, "%" PRIu64, seed);
+}
+
+static Status check_flag(const Site *site, Node *node) {
+    bool flag = false;
+    TRY(expect_scalar(site, node, "true or false"));
+    if (!value_as_flag(node->text, &flag))
+        return REFUSE(site, node, "expected true or false, not '%.40s'", node->text);
+    node->text = flag ? "true" : "false", node->spelling = SPELT_PLAIN;
+    return OK;
+}
+
+Status value_choices(Arena *arena, const Key *key, char **list) {
+    *list = "";
+    for (const char *const *choice = key->choices; *choice; choice++)
+        TRY(arena_format(arena, list, "%s%s%s", *list, **list ? ", " : "", *choice));
+    return OK;
+}
+
+static Status check_choice(const Site *site, Node *node) {
+    TRY(expect_scalar(site, node, "a word"));
+    node->spelling = SPELT_PLAIN;
+    for (const char *const *choice = site->key->choices; *choice; choice++)
+        if (strcasecmp(*choice, node->text) == 0)
+            return arena_format(site->job->arena, &node->text, "%s", *choice);
+    char *list = NULL;
+    TRY(value_choices(site->job->arena, site->key, &list));
+    return REFUSE(site, node, "'%.40s' is not one of %s", node->text, list);
+}
+
+static Status check_text(const Site *site, Node *node) {
+    node->spelling = SPELT_TEXT;
+    return expect_scalar(site, node, "text");
+}
+
+static Status check_file(const Site *site, Node *node) {
+    TRY(expect_scalar(site, node, "a file name"));
+    return file_locate(site->job, node);
+}
+
+typedef Status Check(const Site *site, Node *node);
+
+static Status check_each(const Site *site, Node *node, Check *check) {
+    for (Node *item = node->first; item; item = item->next) TRY(check(site, item));
+    return OK;
+}
+
+/* One value stands for a list of one. */
+static Status check_list(const Site *site, Node *node, Check *check) {
+    if (node->kind == NODE_MAPPING) return REFUSE(site, node, "expected a list, as in [a, b]");
+    if (node->kind == NODE_SCALAR) {
+        Node *item = NULL;
+        TRY(NEW(site->job->arena, item, 1));
+        *item = (Node){.text = node->text, .line = node->line, .set = node->set};
+        node->kind = NODE_LIST;
+        node_append(node, item);
+    }
+    if (node->count > site->key->capacity)
+        return REFUSE(site, node, "%zu values are more than the limit of %zu", node->count,
+                      site->key->capacity);
+    return check_each(site, node, check);
+}
+
+static Status check_range(const Site *site, Node *node) {
+    if (node->kind == NODE_SCALAR) return check_number(site, node);
+    if (node->kind != NODE_LIST || node->count != 2)
+        return REFUSE(site, node, "expected [low, high] or one number");
+    TRY(check_each(site, node, check_number));
+    double range[2];
+    value_as_range(node, range);
+    if (range[0] <= range[1]) return OK;
+    return REFUSE(site, node, "the range [%g, %g] runs backwards", range[0], range[1]);
+}
+
+static Status check_row(const Site *site, Node *node) {
+    return node->kind == NODE_SCALAR ? check_number(site, node)
+                                     : check_each(site, node, check_number);
+}
+
+static Status check_data(const Site *site, Node *node) {
+    if (node->kind != NODE_SCALAR) return check_each(site, node, check_row);
+    double value = 0;
+    TRY(expect_scalar(site, node, "numbers or a file name"));
+    bool numeric =
+        as_number(node->text, &value) || !node->text[strspn(node->text, "0123456789.,%- ")];
+    return numeric ? check_number(site, node) : check_file(site, node);
+}
+
+Status value_check(Job *job, const Key *key, Node *node, const char *path) {
+    static Check *const checks[] = {
+        [KEY_FLAG] = check_flag, [KEY_NUMBER] = check_number, [KEY_COUNT] = check_count,
+        [KEY_SEED] = check_seed, [KEY_CHOICE] = check_choice, [KEY_RANGE] = check_range,
+        [KEY_TEXT] = check_text, [KEY_FILE] = check_file,     [KEY_DATA] = check_data};
+    Site site = {job, key, path};
+    if (key->type == KEY_COUNTS) return check_list(&site, node, check_count);
+    if (key->type == KEY_NAMES) return check_list(&site, node, check_text);
+    return checks[key->type](&site, node);
+}

@@ -1,0 +1,157 @@
+/* Labels, which match as text, and headings, which match loosely. */
+#include <ctype.h>
+#include <iconv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "io/table/reader.h"
+
+bool table_same_heading(const char *a, const char *b) {
+    static const char IGNORED[] = " _-.#*";
+    for (;; a++, b++) {
+        a += strspn(a, IGNORED);
+        b += strspn(b, IGNORED);
+        if (tolower((unsigned char)*a) != tolower((unsigned char)*b)) return false;
+        if (!*a) return true;
+    }
+}
+
+size_t heading_rank(const char *heading, const char *const *choices) {
+    for (size_t i = 0; choices[i]; i++)
+        if (table_same_heading(heading, choices[i])) return i;
+    return TABLE_ABSENT;
+}
+
+bool heading_names_labels(const char *heading) {
+    static const char *const USUAL[] = {"asset",    "assets", "ticker", "symbol", "name",
+                                        "label",    "id",     "code",   "permno", "stock",
+                                        "security", "factor", NULL};
+    return heading_rank(heading, USUAL) != TABLE_ABSENT;
+}
+
+typedef struct {
+    const char *text;
+    size_t index;
+} Entry;
+
+static int compare_text(const void *a, const void *b) {
+    return strcmp(((const Entry *)a)->text, ((const Entry *)b)->text);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    int order = compare_text(a, b);
+    return order ? order : ((const Entry *)a)->index < ((const Entry *)b)->index ? -1 : 1;
+}
+
+/* Sorts the labels. `repeat` is the second of two equal entries, or null. */
+static Status sort_labels(Arena *arena, char *const *labels, size_t count, Entry **sorted,
+                          const Entry **repeat) {
+    TRY(NEW(arena, *sorted, count));
+    for (size_t i = 0; i < count; i++) (*sorted)[i] = (Entry){labels[i], i};
+    qsort(*sorted, count, sizeof(Entry), compare_entries);
+    *repeat = NULL;
+    for (size_t i = 1; i < count && !*repeat; i++)
+        if (compare_text(*sorted + i - 1, *sorted + i) == 0) *repeat = *sorted + i;
+    return OK;
+}
+
+static void close_converter(void *converter) {
+    iconv_close(converter);
+}
+
+static bool is_short_utf8(iconv_t converter, char *text) {
+    char copy[TABLE_MAX_LABEL_BYTES], *out = copy;
+    size_t length = strlen(text), room = sizeof(copy);
+    return iconv(converter, &text, &length, &out, &room) != (size_t)-1;
+}
+
+Status labels_check(const char *path, char *const *labels, size_t count, const size_t *lines,
+                    size_t line) {
+    SCRATCH(scratch);
+    iconv_t converter = iconv_open("UTF-8", "UTF-8");
+    if ((intptr_t)converter == -1) return FAIL(FAILED, "iconv did not start");
+    TRY(arena_defer(&scratch, close_converter, converter));
+    for (size_t i = 0; i < count; i++) {
+        size_t place = lines ? lines[i] : line;
+        if (!*labels[i]) return FAIL(BAD_INPUT, "%s, line %zu: a label is empty", path, place);
+        if (!is_short_utf8(converter, labels[i]))
+            return FAIL(BAD_INPUT,
+                        "%s, line %zu: a label is not UTF-8 text of at most %d bytes; "
+                        "save the file as CSV UTF-8",
+                        path, place, TABLE_MAX_LABEL_BYTES);
+    }
+    Entry *sorted = NULL;
+    const Entry *repeat = NULL;
+    TRY(sort_labels(&scratch, labels, count, &sorted, &repeat));
+    if (!repeat) return OK;
+    if (!lines)
+        return FAIL(BAD_INPUT, "%s, line %zu: the label \"%s\" is repeated", path, line,
+                    repeat->text);
+    return FAIL(BAD_INPUT, "%s, line %zu: the label \"%s\" is repeated from line %zu", path,
+                lines[repeat->index], repeat->text, lines[repeat[-1].index]);
+}
+
+enum { NAMES_SHOWN = 5 };
+
+typedef struct {
+    char text[NAMES_SHOWN * 48 + 8];
+    size_t count;
+} NameList;
+
+static void list_name(NameList *list, const char *name) {
+    size_t used = strlen(list->text), room = sizeof(list->text) - used;
+    if (list->count < NAMES_SHOWN)
+        snprintf(list->text + used, room, "%s\"%.40s\"", used ? ", " : "", name);
+    if (list->count++ == NAMES_SHOWN) snprintf(list->text + used, room, ", ...");
+}
+
+static Status refuse_mismatch(const NameList *missing, const NameList *extra, const char *noun) {
+    if (missing->count && extra->count)
+        return FAIL(BAD_INPUT, "%s labels disagree: %zu missing (%s) and %zu unknown (%s)", noun,
+                    missing->count, missing->text, extra->count, extra->text);
+    const NameList *list = missing->count ? missing : extra;
+    if (!list->count) return OK;
+    return FAIL(BAD_INPUT, "%s labels disagree: %zu %s (%s)", noun, list->count,
+                missing->count ? "missing" : "unknown", list->text);
+}
+
+/* The one unused label that differs from the name only in letter case. Case can tell securities
+ * apart, so this is asked only where the two lists must pair off. */
+static size_t claim_other_case(char *const *labels, size_t count, const char *name, bool *used) {
+    size_t found = TABLE_ABSENT;
+    for (size_t i = 0; i < count; i++) {
+        if (used[i] || strcasecmp(labels[i], name) != 0) continue;
+        if (found != TABLE_ABSENT) return TABLE_ABSENT;
+        found = i;
+    }
+    if (found != TABLE_ABSENT) used[found] = true;
+    return found;
+}
+
+Status table_match_labels(char *const *labels, size_t label_count, char *const *names, size_t count,
+                          const char *noun, int allow, size_t *position) {
+    SCRATCH(scratch);
+    Entry *sorted = NULL;
+    const Entry *repeat = NULL;
+    bool *used = NULL;
+    TRY(NEW(&scratch, used, label_count));
+    TRY(sort_labels(&scratch, labels, label_count, &sorted, &repeat));
+    if (repeat) return FAIL(BAD_INPUT, "the %s \"%.60s\" is repeated", noun, repeat->text);
+    NameList missing = {0}, extra = {0};
+    for (size_t i = 0; i < count; i++) {
+        Entry key = {names[i], 0};
+        const Entry *found = bsearch(&key, sorted, label_count, sizeof(Entry), compare_text);
+        position[i] = found ? found->index : TABLE_ABSENT;
+        if (found) used[found->index] = true;
+    }
+    for (size_t i = 0; i < count && !(allow & TABLE_ALLOW_MISSING); i++) {
+        if (position[i] == TABLE_ABSENT && label_count == count && !missing.count)
+            position[i] = claim_other_case(labels, label_count, names[i], used);
+        if (position[i] == TABLE_ABSENT) list_name(&missing, names[i]);
+    }
+    for (size_t i = 0; i < label_count; i++)
+        if (!used[i] && !(allow & TABLE_ALLOW_EXTRA)) list_name(&extra, labels[i]);
+    return refuse_mismatch(&missing, &extra, noun);
+}

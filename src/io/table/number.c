@@ -1,0 +1,200 @@
+#include "io/table/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_DIGITS = 96, EXACT_DIGITS = 19, EXACT_POWER = 22 };
+
+/* The value is digits x 10^exponent. */
+typedef struct {
+    char digits[MAX_DIGITS + 16];
+    size_t count;
+    uint64_t integer; /* of the digits, if there are at most EXACT_DIGITS */
+    int exponent;
+} Decimal;
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool skip(const char **text, const char *prefix) {
+    size_t length = strlen(prefix);
+    if (**text != *prefix || strncmp(*text, prefix, length) != 0) return false;
+    *text += length;
+    return true;
+}
+
+static bool skip_space(const char **text) {
+    return skip(text, " ") || skip(text, "\u00a0") || skip(text, "\u202f");
+}
+
+static bool skip_currency(const char **text) {
+    return skip(text, "$") || skip(text, "\u20ac") || skip(text, "\u00a3") || skip(text, "\u00a5");
+}
+
+static size_t take_digits(const char **text, Decimal *number) {
+    const char *start = *text, *at = start;
+    size_t count = number->count;
+    uint64_t integer = number->integer;
+    for (; is_digit(*at) && count < MAX_DIGITS; at++) {
+        if (count == 0 && *at == '0') continue;
+        number->digits[count++] = *at;
+        integer = 10 * integer + (uint64_t)(*at - '0');
+    }
+    number->count = count;
+    number->integer = integer;
+    *text = at;
+    return (size_t)(at - start);
+}
+
+/* Groups of exactly three digits, each after a thousands separator. */
+static void take_groups(const char **text, char decimal, Decimal *number) {
+    for (;;) {
+        const char *at = *text;
+        bool separated = *at == (decimal == '.' ? ',' : '.') ? *at++ : skip_space(&at);
+        if (!separated && !skip(&at, "'") && !skip(&at, "\u2019")) return;
+        if (strspn(at, "0123456789") != 3) return;
+        take_digits(&at, number);
+        *text = at;
+    }
+}
+
+static bool take_exponent(const char **text, Decimal *number) {
+    if (**text != 'e' && **text != 'E') return true;
+    const char *at = *text + 1;
+    int sign = *at == '-' ? -1 : 1, exponent = 0;
+    if (*at == '-' || *at == '+') at++;
+    if (!is_digit(*at)) return false;
+    for (; is_digit(*at) && exponent < 10000; at++) exponent = 10 * exponent + (*at - '0');
+    number->exponent += sign * exponent;
+    *text = at;
+    return true;
+}
+
+static bool take_magnitude(const char **text, char decimal, Decimal *number) {
+    bool may_group = **text != '0';
+    size_t whole = take_digits(text, number), fraction = 0;
+    if (may_group && whole >= 1 && whole <= 3 && **text && **text != decimal)
+        take_groups(text, decimal, number);
+    if (**text == decimal) {
+        ++*text;
+        fraction = take_digits(text, number);
+    }
+    number->exponent = -(int)fraction;
+    return whole + fraction > 0 && take_exponent(text, number);
+}
+
+/* An integer below 2^53 and a power of ten up to 1e22 are both exact, so one operation rounds
+ * correctly (Clinger, 1990). The text given to strtod has no mark, so no locale affects it. */
+static double to_double(Decimal *number) {
+    static const double POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    int power = abs(number->exponent);
+    if (number->count <= EXACT_DIGITS && number->integer < 1ULL << 53 && power <= EXACT_POWER) {
+        double integer = (double)number->integer;
+        return number->exponent < 0 ? integer / POWERS[power] : integer * POWERS[power];
+    }
+    char *end = number->digits + number->count;
+    *end++ = 'e';
+    *end++ = number->exponent < 0 ? '-' : '+';
+    int unit = 1;
+    while (unit <= power / 10) unit *= 10;
+    for (; unit; unit /= 10) *end++ = (char)('0' + power / unit % 10);
+    *end = '\0';
+    return strtod(number->digits, NULL);
+}
+
+/* Passes the sign and any currency symbol. Returns whether the number is negative. */
+static bool take_prefix(const char **text) {
+    if (is_digit(**text)) return false;
+    bool negative = skip(text, "-") || skip(text, "\u2212");
+    if (!negative) skip(text, "+");
+    if (!skip_currency(text)) return negative;
+    skip_space(text);
+    return negative || skip(text, "-");
+}
+
+static bool parse_with(const char *text, char decimal, double *value) {
+    Decimal number;
+    number.count = number.integer = 0;
+    bool bracketed = skip(&text, "("), negative = take_prefix(&text);
+    if (!take_magnitude(&text, decimal, &number)) return false;
+    if (*text || bracketed) {
+        skip_space(&text);
+        if (skip(&text, "%"))
+            number.exponent -= 2;
+        else
+            skip_currency(&text);
+        if ((bracketed && (negative || !skip(&text, ")"))) || *text) return false;
+    }
+    *value = negative || bracketed ? -to_double(&number) : to_double(&number);
+    return isfinite(*value);
+}
+
+NumberKind number_parse(const char *text, char decimal, double *value) {
+    double other = 0;
+    if (decimal) {
+        if (parse_with(text, decimal, value)) return NUMBER_READ;
+        return parse_with(text, decimal == '.' ? ',' : '.', &other) ? NUMBER_OTHER_MARK
+                                                                    : NUMBER_NONE;
+    }
+    if (!parse_with(text, '.', value))
+        return parse_with(text, ',', value) ? NUMBER_READ : NUMBER_NONE;
+    return parse_with(text, ',', &other) && other != *value ? NUMBER_AMBIGUOUS : NUMBER_READ;
+}
+
+Status number_read(const char *text, char decimal, const char *path, size_t line, size_t column,
+                   double *value) {
+    static const char *const FAULTS[] = {
+        [NUMBER_NONE] = "is not a finite number",
+        [NUMBER_AMBIGUOUS] = "may hold a decimal mark or a thousands separator, and no other "
+                             "number shows which; save the file without thousands separators, "
+                             "with commas between cells and decimal points",
+        [NUMBER_OTHER_MARK] = "has another decimal mark than the rest of the file; use one mark",
+    };
+    NumberKind kind = number_parse(text, decimal, value);
+    if (kind == NUMBER_READ) return OK;
+    if (!*text)
+        return FAIL(BAD_INPUT, "%s, line %zu, column %zu: the cell is empty, but needs a number",
+                    path, line, column);
+    return FAIL(BAD_INPUT, "%s, line %zu, column %zu: \"%.60s\" %s", path, line, column, text,
+                FAULTS[kind]);
+}
+
+char number_shown_mark(const char *text) {
+    double value = 0;
+    bool point = parse_with(text, '.', &value), comma = parse_with(text, ',', &value);
+    if (point == comma) return 0;
+    return point ? '.' : ',';
+}
+
+bool number_is_valid(const char *text) {
+    double value = 0;
+    return number_parse(text, '.', &value) != NUMBER_NONE;
+}
+
+bool number_is_digits(const char *text) {
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+bool number_is_missing(const char *text) {
+    static const char *const SPELLINGS[] = {"",     "nan",  "na", "n/a", "#n/a", "#n/a n/a", "<na>",
+                                            "null", "none", ".",  "-",   "--",   "n.a."};
+    for (size_t i = 0; i < LENGTH(SPELLINGS); i++)
+        if (strcasecmp(text, SPELLINGS[i]) == 0) return true;
+    return false;
+}
+
+bool number_has_fraction(const char *text) {
+    for (const char *at = text; *at; at++)
+        if ((*at == '.' || *at == ',') && is_digit(at[1]) && (at == text || is_digit(at[-1])))
+            return true;
+    return false;
+}
+
+bool number_is_damaged(const char *text) {
+    return (*text < 'A' && number_has_fraction(text)) || !strncmp(text + (*text == '-'), "0.", 2);
+}

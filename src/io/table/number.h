@@ -1,0 +1,33 @@
+/* Numbers as people and spreadsheets write them: 1.5e-3, 0,25, 4,080.11, 1 234,5, 5%, $12, (3). */
+#pragma once
+
+#include "core/arena.h"
+
+typedef enum {
+    NUMBER_NONE,
+    NUMBER_READ,
+    NUMBER_AMBIGUOUS,  /* such as 1,234 while the decimal mark is unknown */
+    NUMBER_OTHER_MARK, /* a number, but under the other decimal mark */
+} NumberKind;
+
+/* Reads a finite number, correctly rounded. `decimal` is '.', ',' or 0 if unknown. */
+NumberKind number_parse(const char *text, char decimal, double *value);
+
+/* The same, with a message that names the place and the remedy. Columns count from 1. */
+Status number_read(const char *text, char decimal, const char *path, size_t line, size_t column,
+                   double *value);
+
+/* The one decimal mark under which the text is a number, or 0. */
+char number_shown_mark(const char *text);
+
+bool number_is_valid(const char *text); /* under either mark */
+bool number_is_digits(const char *text);
+
+/* Empty, or NaN, NA, null, #N/A and their kin. */
+bool number_is_missing(const char *text);
+
+/* Holds a digit, a mark and a digit: a quantity, perhaps damaged, rather than a name or a code. */
+bool number_has_fraction(const char *text);
+
+/* Starts as a quantity does, such as 1.5x or 0.o5, which 0700.HK does not. */
+bool number_is_damaged(const char *text);

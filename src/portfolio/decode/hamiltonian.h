@@ -1,0 +1,37 @@
+/* The decision problem at one state, from the wealth rows of its adjoints:
+ *
+ *     H(u, c) = g.u - u.Q u / 2 - X lambda_X proportional |u - holdings|_1 / holding_period
+ *               + U(c X) - lambda_X c X
+ *     g = X (lambda_X (alpha + A Y) + C P_XY + L zeta_X)         Q = -X^2 P_XX Sigma
+ *
+ * The QP sees it divided by the curvature -X^2 P_XX, so no tolerance depends on the unit of wealth.
+ */
+#pragma once
+
+#include "portfolio/model/model.h"
+#include "qp/qp.h"
+
+typedef struct {
+    double lambda, hessian[MAX_COSTATES];
+    const double *shift; /* L zeta_X; null to leave it out */
+    bool hedging;
+} WealthAdjoints;
+
+typedef struct {
+    QpTerms terms;
+    double curvature;
+    double unit, price; /* X^(1 - gamma), and X lambda_X in that unit */
+} Hamiltonian;
+
+/* Replaces each of `count` rows of n values by L times it. */
+void shifts_from_zeta(const Model *model, double *rows, size_t count);
+
+/* Keeps `drift`, n values of work space. `costs` may be null. */
+Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
+                             const WealthAdjoints *reading, double *drift);
+
+/* clip(inverse U'(lambda_X) / X), or 0 without consumption */
+double hamiltonian_best_rate(const Investor *investor, const Hamiltonian *local);
+
+double hamiltonian_value(const Investor *investor, Qp *qp, const Hamiltonian *local,
+                         const double *weights, double rate);

@@ -1,0 +1,54 @@
+/* One state's record: its row of every dataset of a result. Members are offsets into it, and the
+ * state itself comes first. docs/results.md describes the datasets. */
+#pragma once
+
+#include "portfolio/estimate/plan.h"
+#include "runtime/run/record.h"
+
+typedef enum {
+    STATE_GOOD,
+    STATE_NON_FINITE,
+    STATE_BAD_CURVATURE,
+    STATE_UNSOLVED,
+    STATE_HEAVY_TAILS,
+    STATE_MISSED_TOLERANCE,
+    STATE_STATUSES,
+} StateStatus;
+
+/* A state with weights is usable, though it may be flagged. */
+static inline bool status_has_weights(double status) {
+    return status == STATE_GOOD || status >= STATE_HEAVY_TAILS;
+}
+
+enum {
+    PART_STATE = 1,
+    PART_STATUS = 2,
+    PART_SAMPLING = 4,    /* the counts of paths, and the policy's own action */
+    PART_ADJOINTS = 8,    /* all that the decoder reads */
+    PART_DECISION = 16,   /* the decoded action and its errors */
+    PART_COMPARISON = 32, /* other actions, and their scores */
+};
+
+typedef struct {
+    size_t lambda, hessian, z, zeta;
+} AdjointFields;
+
+/* `gap` is the QP's Hamiltonian less this action's; gains are over the policy's own action. */
+typedef struct {
+    size_t weights, rate, residual, gain, gap, holdout_gain;
+} ActionFields;
+
+typedef struct {
+    Record record;
+    size_t status, paths, path_steps, failed_paths, tail_share, signal_to_noise;
+    AdjointFields value, error, holdout, holdout_error;
+    AdjointFields replicates, fine; /* wealth rows alone, and no Z */
+    ActionFields reference, qp, barrier;
+    size_t weights_error, rate_error, curvature, shift_effect, time_step_error;
+    size_t myopic_weights, unshifted_weights, bound_prices, limit_prices, orders;
+    size_t holdout_shift_error, exact_weights, exact_rate;
+    bool has_barrier, has_exact;
+} StateRecord;
+
+void row_lay_out(const Problem *problem, const Plan *plan, const DecodeSettings *decode,
+                 StateRecord *row);

@@ -1,0 +1,116 @@
+#include "portfolio/estimate/sampler.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+void sampler_draw_increments(Sampler *sampler, size_t first_unit, size_t count) {
+    Draws draws = {.lanes = lanes_padded(count), .stream = sampler->stream};
+    draws.stream.purpose = PURPOSE_FIRST_STEP;
+    for (size_t l = 0; l < draws.lanes; l++) {
+        draws.point[l] = (uint32_t)(first_unit + l);
+        draws.sequence[l] = (uint32_t)((first_unit + l) >> 32);
+    }
+    SIMD(normals_draw)(&draws, sampler->plan->brownians, sampler->increment_rows);
+}
+
+static void fill_design(void *context, size_t first, size_t count, DesignRow *rows) {
+    Sampler *sampler = context;
+    sampler_draw_increments(sampler, first, count);
+    for (size_t i = 0; i < sampler->plan->brownians; i++)
+        for (size_t u = 0; u < count; u++) rows[i][u] = sampler->increments[i][u];
+}
+
+static Status create_regression(Arena *arena, Sampler *sampler) {
+    const Plan *plan = sampler->plan;
+    TRY(NEW(arena, sampler->increments, plan->brownians));
+    TRY(NEW(arena, sampler->increment_rows, plan->brownians));
+    for (size_t i = 0; i < plan->brownians; i++)
+        sampler->increment_rows[i] = sampler->increments[i];
+    sampler->regression = (Regression){.regressors = plan->brownians,
+                                       .responses = plan->levels * plan->costates,
+                                       .groups = plan->replicates,
+                                       .raw_moment = plan->settings.estimator == RAW_MOMENT,
+                                       .design = fill_design,
+                                       .context = sampler};
+    return regression_prepare(arena, &sampler->regression);
+}
+
+Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint8_t first_variant,
+                      Sampler *sampler) {
+    const Model *model = policy->model;
+    bool coupled = plan->settings.estimator == COUPLED;
+    *sampler = (Sampler){.plan = plan,
+                         .policy = policy,
+                         .tilted = coupled,
+                         .stream = {.seed = model->problem->settings.seed},
+                         .first_variant = first_variant};
+    TRY(walk_create(arena, policy, 1, &sampler->walk));
+    TRY(pathwise_create(arena, policy, plan->settings.graph, &sampler->pathwise));
+    TRY(shocks_create(arena, plan->levels * plan->settings.steps, walk_components(policy, coupled),
+                      plan->settings.sampling == SAMPLING_SOBOL, &sampler->shocks));
+    TRY(NEW(arena, sampler->draws, 1));
+    TRY(NEW(arena, sampler->observed, plan->main_cell));
+    TRY(NEW(arena, sampler->first_step, model->costates));
+    TRY(NEW(arena, sampler->weights, model->assets));
+    TRY(NEW(arena, sampler->basis, model->costates * model->brownians));
+    memcpy(sampler->basis, model->factor_basis, model->factors * model->brownians * sizeof(double));
+    for (size_t j = 0; j < model->factors; j++)
+        memcpy(sampler->loading[1 + j], model->factor_root[j], model->factors * sizeof(double));
+    return coupled ? OK : create_regression(arena, sampler);
+}
+
+void sampler_select(Sampler *sampler, size_t state_index, size_t bank) {
+    sampler->stream.item = (uint32_t)state_index;
+    sampler->stream.variant = (uint8_t)(sampler->first_variant + bank);
+}
+
+void sampler_locate(Sampler *sampler, const double *state) {
+    const Model *model = sampler->policy->model;
+    size_t k = model->factors;
+    int q = (int)model->brownians;
+    double linear[1 + 2 * MAX_FACTORS], *own = sampler->basis + k * model->brownians;
+    policy_action(sampler->policy, sampler->walk.pass, state, sampler->weights, &sampler->rate);
+    model_expose(model, sampler->weights, linear, own);
+    memcpy(sampler->loading[0], linear + control_shared(k), k * sizeof(double));
+    double length = sampler->loading[0][k] = cblas_dnrm2(q, own, 1);
+    for (int i = 0; i < q; i++) own[i] = length > 1e-150 ? own[i] / length : 0;
+}
+
+static void tally_walk(const Sampler *sampler, const Block *block) {
+    const Walk *walk = &sampler->walk;
+    size_t m = sampler->plan->costates;
+    size_t fields = sampler->pathwise.want == WANT_HESSIAN  ? m + triangle_size(m)
+                    : sampler->pathwise.want == WANT_REPLAY ? 2 * m
+                                                            : m;
+    DoubleField all = {0};
+    for (size_t l = 0; l < walk->lanes; l++)
+        all[l] = walk->state[PATH_LOG_WEALTH][l] + walk->state[PATH_GROWTH][l];
+    for (size_t f = 0; f < fields; f++)
+        for (size_t l = 0; l < walk->lanes; l++) all[l] += sampler->pathwise.gradient[f][l];
+    size_t failed = 0;
+    for (size_t copy = 0; copy < block->copies; copy++)
+        for (size_t l = 0; l < block->count; l++) failed += !isfinite(all[copy * block->width + l]);
+    block->tally->failed_paths += (double)failed;
+    block->tally->path_steps += (double)(block->copies * block->count * walk->steps);
+}
+
+/* Richardson: the error of f(N) is c / N + O(1 / N^2), so that of 2 f(2N) - f(N) is O(1 / N^2). */
+void sampler_observe(Sampler *sampler, const Block *block, Purpose purpose, BlockWalk *walk,
+                     size_t size) {
+    size_t steps = sampler->plan->settings.steps;
+    DoubleField *estimate = sampler->observed, *fine = estimate + size;
+    sampler->draws->lanes = block->width;
+    sampler->draws->stream = sampler->stream;
+    sampler->draws->stream.purpose = purpose;
+    SIMD(shocks_draw)(&sampler->shocks, sampler->draws);
+    if (sampler->plan->levels == 2) {
+        walk(sampler, block, 2 * steps, fine);
+        tally_walk(sampler, block);
+        SIMD(shocks_coarsen)(&sampler->shocks, block->width);
+    }
+    walk(sampler, block, steps, estimate);
+    tally_walk(sampler, block);
+    for (size_t f = 0; sampler->plan->levels == 2 && f < size; f++)
+        for (size_t l = 0; l < block->count; l++) estimate[f][l] = 2 * fine[f][l] - estimate[f][l];
+}

@@ -1,0 +1,76 @@
+/* The investor, and what trading costs them. */
+#include "portfolio/decode/holding_period.h"
+#include "portfolio/job/parts.h"
+
+#define AT(field) offsetof(Investor, field)
+
+static const Key investor_keys[] = {
+    {"risk_aversion", KEY_NUMBER, AT(risk_aversion),
+     .help = "relative risk aversion; 1 is log utility", .high = 500,
+     .flags = KEY_ABOVE_LOW | KEY_REQUIRED},
+    {"horizon", KEY_NUMBER, AT(horizon), .help = "years to the end of the plan", .high = 1000,
+     .flags = KEY_ABOVE_LOW | KEY_REQUIRED},
+    {"discount", KEY_NUMBER, AT(discount), "0", .help = "yearly rate of time preference"},
+    {"bequest", KEY_NUMBER, AT(bequest), "1", "weight of terminal utility", POSITIVE},
+};
+const KeyGroup INVESTOR_KEYS = KEY_GROUP("investor", investor_keys);
+
+static const Key consumption_keys[] = {
+    {"min_rate", KEY_NUMBER, AT(min_rate), "0", "least share of wealth consumed a year",
+     .high = INFINITY},
+    {"max_rate", KEY_NUMBER, AT(max_rate), .help = "greatest share of wealth consumed a year",
+     .high = INFINITY, .flags = KEY_ABOVE_LOW | KEY_REQUIRED},
+};
+const KeyGroup CONSUMPTION_KEYS = KEY_GROUP("investor.consumption", consumption_keys);
+
+static const Key cost_keys[] = {
+    {"proportional", KEY_NUMBER, offsetof(Costs, proportional),
+     .help = "cost of a unit of weight traded", .high = 1, .flags = KEY_REQUIRED},
+    {"holding_period", KEY_NUMBER, offsetof(Costs, holding_period),
+     .help = "years over which a trade must earn its cost (default: from the no-trade band)",
+     POSITIVE},
+    {"holdings", KEY_DATA, .help = "current weights; a name left out holds 0"},
+};
+const KeyGroup COST_KEYS = KEY_GROUP("costs", cost_keys);
+
+Status investor_load(Job *job, Investor *investor) {
+    TRY(job_fill(job, &INVESTOR_KEYS, investor));
+    investor->consumes = job_has(job, "investor.consumption");
+    if (investor->consumes) TRY(job_fill(job, &CONSUMPTION_KEYS, investor));
+    if (investor->min_rate <= investor->max_rate) return OK;
+    return JOB_FAIL(job, "investor.consumption.min_rate", "%g is above max_rate, %g",
+                    investor->min_rate, investor->max_rate);
+}
+
+/* P scales as X^-(gamma+1) and the value as X^(1-gamma); the first has the larger exponent. */
+Status investor_check_wealth(const Investor *investor, double wealth) {
+    if (!(wealth > 0)) return FAIL(BAD_INPUT, "wealth must be above 0, not %g", wealth);
+    if ((investor->risk_aversion + 1) * fabs(log10(wealth)) <= 280) return OK;
+    return FAIL(BAD_INPUT,
+                "at risk aversion %g, the adjoints of wealth %g lie outside 1e-280 to "
+                "1e280; change the unit of wealth to bring it nearer 1",
+                investor->risk_aversion, wealth);
+}
+
+/* Three digits are all that the derivation supports, and read the same on any processor. */
+static Status read_cost_keys(Job *job, Problem *problem) {
+    double years = 0;
+    TRY(job_fill(job, &COST_KEYS, &problem->costs));
+    if (job_has(job, "costs.holding_period")) return OK;
+    JOB_TRY(job, "costs", holding_period_of_problem(problem, &years));
+    TRY(job_default(job, "costs.holding_period", "%.3g", years));
+    return job_fill(job, &COST_KEYS, &problem->costs);
+}
+
+Status costs_load(Arena *arena, Job *job, Problem *problem) {
+    const Market *market = &problem->market;
+    Costs *costs = &problem->costs;
+    if (job_has(job, "costs")) TRY(read_cost_keys(job, problem));
+    if (!costs->holdings) {
+        TRY(NEW(arena, costs->holdings, market->assets));
+        TRY(job_vector(job, "costs.holdings", asset_labels(market), JOB_OPTIONAL | JOB_SPARSE_FILE,
+                       costs->holdings));
+    }
+    if (costs->proportional == 0) costs->holdings = NULL;
+    return OK;
+}

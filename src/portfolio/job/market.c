@@ -1,0 +1,104 @@
+/* A market from any of its three sources, and the check that it is one. */
+#include <lapacke.h>
+
+#include "portfolio/job/parts.h"
+
+/* The least share of a variance that the assets and factors before it may leave unexplained. */
+static const double LEAST_OWN_VARIANCE = 1e-10;
+
+static const Key market_keys[] = {
+    {"rate", KEY_NUMBER, offsetof(Market, rate), "0", "risk-free rate", .low = -1, .high = 1},
+    {"assets", KEY_NAMES, .help = "asset names, in the order of unlabelled data",
+     .capacity = MAX_ASSETS},
+    {"excess_return", KEY_DATA, .help = "each asset's expected return over the rate"},
+    {"covariance", KEY_DATA, .help = "covariance of returns, assets x assets"},
+};
+const KeyGroup MARKET_KEYS = KEY_GROUP("market", market_keys);
+
+Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names) {
+    TRY(NEW(arena, *names, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(arena_format(arena, &(*names)[i], "%s_%zu", noun, i + 1));
+    return OK;
+}
+
+Status market_allocate(Arena *arena, Market *market) {
+    size_t n = market->assets, k = market->factors;
+    TRY(NEW(arena, market->excess_return, n));
+    TRY(NEW(arena, market->covariance, n * n));
+    TRY(NEW(arena, market->loading, n * k));
+    return NEW(arena, market->cross_covariance, n * k);
+}
+
+static Status refuse_covariance(Job *job, const char *source, const Market *market, size_t index,
+                                const char *why) {
+    size_t n = market->assets;
+    if (index < n)
+        return JOB_FAIL(job, source ? source : "market.covariance",
+                        "the covariance is not positive definite: asset %s %s",
+                        market->asset_names[index], why);
+    return JOB_FAIL(job, source ? source : "market.factors",
+                    "the joint covariance of assets and factors "
+                    "is not positive definite: factor %s %s",
+                    market->factor_names[index - n], why);
+}
+
+/* `source` is the key to blame, if the covariance was not given itself. */
+static Status check_definite(Job *job, const char *source, const Market *market) {
+    SCRATCH(scratch);
+    size_t q = market->assets + market->factors;
+    double *joint = NULL, *variance = NULL;
+    TRY(NEW(&scratch, joint, q * q));
+    TRY(NEW(&scratch, variance, q));
+    market_joint_covariance(market, joint);
+    for (size_t i = 0; i < q; i++) {
+        variance[i] = joint[i * (q + 1)];
+        if (!(variance[i] > 0))
+            return refuse_covariance(job, source, market, i, "has no positive variance");
+    }
+    lapack_int failed =
+        LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (lapack_int)q, joint, (lapack_int)q);
+    if (failed < 0) return FAIL(FAILED, "LAPACK refused argument %d of dpotrf", (int)-failed);
+    for (size_t i = 0; i < q; i++) {
+        double pivot = joint[i * (q + 1)];
+        if (i + 1 == (size_t)failed)
+            return refuse_covariance(
+                job, source, market, i,
+                "has covariances with those before it that "
+                "leave it no variance of its own; check them, or drop it if it is a copy");
+        if (!(pivot * pivot > LEAST_OWN_VARIANCE * variance[i]))
+            return refuse_covariance(
+                job, source, market, i,
+                "is, to rounding, a combination of those before "
+                "it, so the matrix is numerically singular; drop it, or shrink the covariance");
+    }
+    return OK;
+}
+
+static Status refuse_second_source(Job *job, const char *source) {
+    static const char *const others[] = {"market.assets", "market.excess_return",
+                                         "market.covariance", "market.factors"};
+    if (job_has(job, "market.history") && job_has(job, "market.generate"))
+        return JOB_FAIL(job, "market.generate", "this cannot go with market.history; keep one");
+    for (size_t i = 0; i < LENGTH(others); i++)
+        if (job_has(job, others[i]))
+            return JOB_FAIL(job, others[i], "this cannot go with %s, which gives it; keep one",
+                            source);
+    return OK;
+}
+
+Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double **latest) {
+    bool history = job_has(job, "market.history"), generated = job_has(job, "market.generate");
+    const char *source = history ? "market.history" : generated ? "market.generate" : NULL;
+    if (!job_has(job, "market"))
+        return JOB_FAIL(job, "market",
+                        "this key is required: give excess_return and covariance, or "
+                        "history, or generate");
+    if (source) TRY(refuse_second_source(job, source));
+    if (generated) TRY(job_default(job, "market.rate", "0.03"));
+    TRY(job_fill(job, &MARKET_KEYS, market));
+    if (history) TRY(market_from_history(arena, job, market, latest));
+    if (generated) TRY(market_generate(arena, job, seed, market));
+    if (!source) TRY(market_read_given(arena, job, market));
+    return check_definite(job, source, market);
+}

@@ -1,0 +1,146 @@
+/* Which policy is harvested, and how an actor is trained. */
+#include "portfolio/job/actor_file.h"
+#include "portfolio/job/parts.h"
+#include "runtime/run/outcome.h"
+
+/* The best rate on a grid is off by about c^2 dt / 2, so a consumer trains on a finer one. */
+enum { TRAINING_STEPS = 16, CONSUMER_TRAINING_STEPS = 32, PAPER_TRAINING_STEPS = 20 };
+
+typedef enum { RECIPE_DEFAULT, RECIPE_PAPER } Recipe;
+
+typedef struct {
+    bool exact;
+    const char *group;
+    Recipe recipe;
+} Policy;
+
+static const Key policy_keys[] = {
+    {"exact", KEY_FLAG, offsetof(Policy, exact),
+     .help = "use the closed form (the default where there is one)"},
+    {"file", KEY_FILE, .help = "use the actor in this actor file or result"},
+    {"group", KEY_TEXT, offsetof(Policy, group),
+     .help = "the actor's group there (default improved/actor, else actor)"},
+    {"train", KEY_SWITCH, .help = "train an actor (the default without a closed form)"},
+    {"train.recipe", KEY_CHOICE, offsetof(Policy, recipe), .help = "whose defaults to train with",
+     KEY_CHOICES("default", "paper")},
+};
+const KeyGroup POLICY_KEYS = KEY_GROUP("policy", policy_keys);
+
+#define AT(field) offsetof(TrainSettings, field)
+
+static const Key train_keys[] = {
+    {"seed", KEY_SEED, AT(seed), .help = "seed of training (default the job's)"},
+    {"epochs", KEY_COUNT, AT(epochs), "500", "gradient steps", .low = 1, .high = MAX_EPOCHS},
+    {"batch", KEY_COUNT, AT(batch), "256", "paths a gradient step", .low = 1, .high = 1 << 20},
+    {"steps", KEY_COUNT, AT(steps),
+     .help = "time steps a path (default 16; more for fast factors or consumption)", .low = 1,
+     .high = MAX_STEPS},
+    {"hidden", KEY_COUNTS, AT(hidden_layers), "[64, 64]", "widths of the hidden layers", .low = 1,
+     .high = MAX_LAYER_WIDTH, .capacity = MAX_LAYERS - 1},
+    {"activation", KEY_CHOICE, AT(activation), "silu", "of the hidden layers",
+     KEY_CHOICES(ACTIVATION_NAMES)},
+    {"learning_rate", KEY_NUMBER, AT(learning_rate), "3e-3", "Adam's step size", POSITIVE},
+    {"clip", KEY_NUMBER, AT(clip), "1", "greatest norm of a gradient", POSITIVE},
+    {"wealth_input", KEY_FLAG, AT(wealth_input), "false", .help = "whether the actor reads wealth"},
+    {"start", KEY_CHOICE, AT(start), "myopic", "the first actor", KEY_CHOICES("myopic", "random")},
+    {"plain", KEY_FLAG, AT(plain), "false",
+     .help = "untilted utility, raw inputs and a constant learning rate"},
+    {"wealth", KEY_RANGE, AT(wealth), "[0.3, 3]", "range of starting wealth", POSITIVE},
+    {"checkpoints", KEY_COUNTS, AT(checkpoint_count), "[]", "epochs after which to keep the actor",
+     .low = 1, .high = MAX_EPOCHS, .capacity = MAX_CHECKPOINTS},
+};
+const KeyGroup TRAIN_KEYS = KEY_GROUP("policy.train", train_keys);
+
+static const char *const PAPER_DEFAULTS[][2] = {
+    {"policy.train.epochs", "1000"},        {"policy.train.batch", "1024"},
+    {"policy.train.hidden", "[200, 200]"},  {"policy.train.activation", "leaky_relu"},
+    {"policy.train.learning_rate", "1e-4"}, {"policy.train.wealth_input", "true"},
+    {"policy.train.start", "random"},       {"policy.train.plain", "true"},
+};
+
+static Status check_training(Job *job, const Problem *problem) {
+    const TrainSettings *train = &problem->settings.train;
+    for (size_t i = 0; i < train->checkpoint_count; i++)
+        if (train->checkpoints[i] > train->epochs ||
+            (i && train->checkpoints[i] <= train->checkpoints[i - 1]))
+            return JOB_FAIL(job, "policy.train.checkpoints",
+                            "these must rise, and not pass the %zu epochs", train->epochs);
+    for (size_t end = 0; end < 2; end++)
+        JOB_TRY(job, "policy.train.wealth",
+                investor_check_wealth(&problem->investor, train->wealth[end]));
+    return steps_check(job, "policy.train.steps", &problem->market, problem->investor.horizon,
+                       train->steps);
+}
+
+/* Every problem gets training settings, since improvement and the train command use them too. */
+static Status training_load(Job *job, Recipe recipe, Problem *problem) {
+    bool paper = recipe == RECIPE_PAPER;
+    for (size_t i = 0; paper && i < LENGTH(PAPER_DEFAULTS); i++)
+        TRY(job_default(job, PAPER_DEFAULTS[i][0], "%s", PAPER_DEFAULTS[i][1]));
+    TRY(job_default(job, "policy.train.recipe", "default"));
+    TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)problem->settings.seed));
+    TRY(steps_default(job, "policy.train.steps", &problem->market, problem->investor.horizon,
+                      paper                        ? PAPER_TRAINING_STEPS
+                      : problem->investor.consumes ? CONSUMER_TRAINING_STEPS
+                                                   : TRAINING_STEPS));
+    TRY(job_fill(job, &TRAIN_KEYS, &problem->settings.train));
+    if (problem->settings.policy == POLICY_TRAIN) return check_training(job, problem);
+    job_remove(job, "policy.train");
+    return OK;
+}
+
+static Status choose_policy(Job *job, const Policy *policy, Problem *problem) {
+    bool file = job_has(job, "policy.file"), train = job_has(job, "policy.train");
+    bool closed = problem_has_closed_form(problem);
+    if (policy->exact + file + train > 1)
+        return JOB_FAIL(job, "policy",
+                        "give one of exact, file and train; to replace the whole policy "
+                        "on the command line, write --set 'policy={train: {}}'");
+    if (policy->group && !file) return JOB_FAIL(job, "policy.group", "this needs policy.file");
+    if (policy->exact && !closed)
+        return JOB_FAIL(job, "policy.exact",
+                        "a market with factors has a closed form only without "
+                        "constraints and consumption; use policy.train");
+    bool exact = closed && !train && (policy->exact || !job_has(job, "policy.exact"));
+    problem->settings.policy = file ? POLICY_FILE : exact ? POLICY_EXACT : POLICY_TRAIN;
+    if (problem->settings.policy == POLICY_TRAIN && job_is_off(job, "policy.train"))
+        return JOB_FAIL(job, "policy.train",
+                        "without a closed form or policy.file, an actor must be trained");
+    job_remove(job, "policy.exact");
+    return problem->settings.policy == POLICY_EXACT ? job_default(job, "policy.exact", "true") : OK;
+}
+
+Status policy_load(Job *job, Problem *problem) {
+    Policy policy = {0};
+    TRY(job_fill(job, &POLICY_KEYS, &policy));
+    TRY(choose_policy(job, &policy, problem));
+    return training_load(job, policy.recipe, problem);
+}
+
+static Status read_actor_file(Arena *arena, const char *file, const char *group, Problem *problem) {
+    SCRATCH(scratch);
+    Store *store = NULL;
+    double diverged = 0;
+    TRY(store_open(&scratch, file, false, &store));
+    if (store_has_attribute(store, "training", "diverged"))
+        TRY(store_get_number(store, "training", "diverged", &diverged));
+    if (diverged != 1) TRY(run_check_finished(store));
+    if (!group) TRY(actor_best_group(store, &group));
+    return actor_read(arena, store, group + (*group == '/'), problem, &problem->actor);
+}
+
+Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *problem) {
+    Policy policy = {0};
+    const char *file = NULL;
+    TRY(job_fill(job, &POLICY_KEYS, &policy));
+    TRY(job_file(job, "policy.file", &file));
+    JOB_TRY(job, "policy.file", read_actor_file(arena, file, policy.group, problem));
+    bool whole = problem->settings.evaluate.paths || problem->settings.improve.rounds;
+    double needed = whole ? problem->investor.horizon : longest_state;
+    if (needed <= problem->actor.horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
+    return JOB_FAIL(job, "policy.file",
+                    "%s: the actor's horizon is %g years, but %s %g; train one for "
+                    "this horizon",
+                    file, problem->actor.horizon,
+                    whole ? "evaluation and improvement reach" : "the states reach", needed);
+}

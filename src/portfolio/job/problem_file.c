@@ -1,0 +1,163 @@
+#include "portfolio/job/problem_file.h"
+
+#include "portfolio/job/parts.h"
+
+typedef struct {
+    const char *name, *axes;
+    size_t count;
+    double *values;
+} Array;
+
+enum { MARKET_ARRAYS = 7, MANDATE_ARRAYS = 5 };
+
+typedef struct {
+    size_t count;
+    Array items[MARKET_ARRAYS];
+} Arrays;
+
+static Arrays market_arrays(Market *market) {
+    size_t n = market->assets, k = market->factors;
+    return (Arrays){MARKET_ARRAYS,
+                    {
+                        {"excess_return", "asset", n, market->excess_return},
+                        {"covariance", "asset,asset_2", n * n, market->covariance},
+                        {"loading", "asset,factor", n * k, market->loading},
+                        {"cross_covariance", "asset,factor", n * k, market->cross_covariance},
+                        {"mean_reversion", "factor", k, market->mean_reversion},
+                        {"long_run_mean", "factor", k, market->long_run_mean},
+                        {"factor_covariance", "factor,factor_2", k * k, market->factor_covariance},
+                    }};
+}
+
+static Arrays mandate_arrays(const Mandate *mandate) {
+    size_t n = mandate->assets, rows = mandate->rows;
+    return (Arrays){MANDATE_ARRAYS,
+                    {
+                        {"lower", "asset", n, mandate->lower},
+                        {"upper", "asset", n, mandate->upper},
+                        {"matrix", "limit,asset", rows * n, mandate->matrix},
+                        {"row_lower", "limit", rows, mandate->row_lower},
+                        {"row_upper", "limit", rows, mandate->row_upper},
+                    }};
+}
+
+static Status write_arrays(Store *store, const char *group, Arrays arrays) {
+    SCRATCH(scratch);
+    for (const Array *array = arrays.items; array < arrays.items + arrays.count; array++) {
+        char *name = NULL;
+        TRY(arena_format(&scratch, &name, "%s/%s", group, array->name));
+        TRY(store_put(store, name, array->axes, array->values));
+    }
+    return OK;
+}
+
+static Status read_arrays(Store *store, const char *group, Arrays arrays) {
+    SCRATCH(scratch);
+    for (const Array *array = arrays.items; array < arrays.items + arrays.count; array++) {
+        char *name = NULL;
+        TRY(arena_format(&scratch, &name, "%s/%s", group, array->name));
+        TRY(store_read(store, name, array->count, array->values));
+        for (size_t i = 0; i < array->count; i++)
+            if (isnan(array->values[i]))
+                return FAIL(BAD_INPUT, "%s: /%s holds NaN", store_path(store), name);
+    }
+    return OK;
+}
+
+Status problem_declare_axes(const Problem *problem, Store *store) {
+    const Market *market = &problem->market;
+    size_t n = market->assets, k = market->factors;
+    char *costates[1 + MAX_FACTORS] = {"wealth"};
+    for (size_t f = 0; f < k; f++) costates[1 + f] = market->factor_names[f];
+    TRY(store_axis(store, "state", problem->settings.states, NULL));
+    TRY(store_axis(store, "asset", n, market->asset_names));
+    TRY(store_axis(store, "asset_2", n, market->asset_names));
+    TRY(store_axis(store, "factor", k, market->factor_names));
+    TRY(store_axis(store, "factor_2", k, market->factor_names));
+    TRY(store_axis(store, "brownian", n + k, NULL));
+    TRY(store_axis(store, "brownian_2", n + k, NULL));
+    TRY(store_axis(store, "costate", 1 + k, costates));
+    TRY(store_axis(store, "costate_2", 1 + k, costates));
+    return store_axis(store, "limit", problem->mandate.rows, problem->mandate.row_names);
+}
+
+Status mandate_write(Store *store, const char *group, const Mandate *mandate) {
+    return write_arrays(store, group, mandate_arrays(mandate));
+}
+
+static Status write_market(Store *store, Market market) {
+    SCRATCH(scratch);
+    size_t q = market.assets + market.factors;
+    double *joint = NULL;
+    TRY(NEW(&scratch, joint, q * q));
+    market_joint_covariance(&market, joint);
+    TRY(write_arrays(store, "market", market_arrays(&market)));
+    TRY(store_put(store, "market/joint_covariance", "brownian,brownian_2", joint));
+    return store_set_number(store, "market", "rate", market.rate);
+}
+
+static Status write_investor(Store *store, const Investor *investor) {
+    TRY(store_set_number(store, "investor", "risk_aversion", investor->risk_aversion));
+    TRY(store_set_number(store, "investor", "horizon", investor->horizon));
+    TRY(store_set_number(store, "investor", "discount", investor->discount));
+    TRY(store_set_number(store, "investor", "bequest", investor->bequest));
+    if (!investor->consumes) return OK;
+    TRY(store_set_number(store, "investor", "min_rate", investor->min_rate));
+    return store_set_number(store, "investor", "max_rate", investor->max_rate);
+}
+
+Status problem_write(const Problem *problem, Store *store) {
+    TRY(problem_declare_axes(problem, store));
+    TRY(write_market(store, problem->market));
+    TRY(write_investor(store, &problem->investor));
+    TRY(mandate_write(store, "constraints", &problem->mandate));
+    if (!problem->costs.holdings) return OK;
+    TRY(store_put(store, "costs/holdings", "asset", problem->costs.holdings));
+    TRY(store_set_number(store, "costs", "proportional", problem->costs.proportional));
+    return store_set_number(store, "costs", "holding_period", problem->costs.holding_period);
+}
+
+/* The length of a dataset along an axis, and that axis's labels. */
+static Status read_axis(Arena *arena, Store *store, const char *group, const char *dataset,
+                        const char *axis, size_t most, size_t *count, char ***labels) {
+    Shape shape;
+    char *name = NULL;
+    TRY(arena_format(arena, &name, "%s/%s", group, dataset));
+    TRY(store_shape(store, name, &shape));
+    if (shape.count > most)
+        return FAIL(BAD_INPUT, "%s: /%s has more than %zu values", store_path(store), name, most);
+    *count = shape.count;
+    TRY(arena_format(arena, &name, "%s/%s", group, axis));
+    return *count ? store_read_labels(store, arena, name, *count, labels) : OK;
+}
+
+Status mandate_read(Arena *arena, Store *store, const char *group, size_t assets,
+                    Mandate *mandate) {
+    *mandate = (Mandate){.assets = assets};
+    TRY(read_axis(arena, store, group, "row_lower", "limit", MAX_LIMIT_ROWS, &mandate->rows,
+                  &mandate->row_names));
+    TRY(NEW(arena, mandate->lower, assets));
+    TRY(NEW(arena, mandate->upper, assets));
+    TRY(NEW(arena, mandate->matrix, mandate->rows * assets));
+    TRY(NEW(arena, mandate->row_lower, mandate->rows));
+    TRY(NEW(arena, mandate->row_upper, mandate->rows));
+    return read_arrays(store, group, mandate_arrays(mandate));
+}
+
+Status problem_read(Arena *arena, Store *store, Problem *problem) {
+    Market *market = &problem->market;
+    TRY(read_axis(arena, store, "market", "excess_return", "asset", MAX_ASSETS, &market->assets,
+                  &market->asset_names));
+    TRY(read_axis(arena, store, "market", "mean_reversion", "factor", MAX_FACTORS, &market->factors,
+                  &market->factor_names));
+    if (!market->assets) return FAIL(BAD_INPUT, "%s: the market has no assets", store_path(store));
+    TRY(market_allocate(arena, market));
+    TRY(read_arrays(store, "market", market_arrays(market)));
+    TRY(store_get_number(store, "market", "rate", &market->rate));
+    TRY(mandate_read(arena, store, "constraints", market->assets, &problem->mandate));
+    if (!store_has(store, "costs/holdings")) return OK;
+    TRY(NEW(arena, problem->costs.holdings, market->assets));
+    return read_arrays(
+        store, "costs",
+        (Arrays){1, {{"holdings", "asset", market->assets, problem->costs.holdings}}});
+}

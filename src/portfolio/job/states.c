@@ -1,0 +1,133 @@
+/* Drawing, streaming and storing states. */
+#include <string.h>
+
+#include "portfolio/job/parts.h"
+#include "portfolio/job/problem_file.h"
+
+StateRanges states_default_ranges(const Problem *problem) {
+    const Market *market = &problem->market;
+    double horizon = problem->investor.horizon;
+    StateRanges ranges = {state_size(market), {{0.3, 3}, {horizon / 100, horizon}}};
+    for (size_t f = 0; f < market->factors; f++) {
+        double reach = 2 * market_factor_spread(market, f, horizon);
+        ranges.range[STATE_FACTORS + f][0] = market->long_run_mean[f] - reach;
+        ranges.range[STATE_FACTORS + f][1] = market->long_run_mean[f] + reach;
+    }
+    return ranges;
+}
+
+void states_draw(RandomStream stream, uint64_t index, const StateRanges *ranges, double *record) {
+    for (size_t i = 0; i < ranges->size; i++) {
+        double low = ranges->range[i][0], high = ranges->range[i][1];
+        record[i] =
+            fmin(low + (high - low) * random_uniform(stream, index * MAX_STATE_SIZE + i), high);
+    }
+}
+
+static Status check_state(const Investor *investor, const double *record) {
+    double horizon = record[STATE_HORIZON];
+    TRY(investor_check_wealth(investor, record[STATE_WEALTH]));
+    if (!(horizon > 0)) return FAIL(BAD_INPUT, "horizon must be above 0, not %g", horizon);
+    if (horizon <= investor->horizon) return OK;
+    return FAIL(BAD_INPUT, "horizon %.15g is beyond the investor's, %.15g", horizon,
+                investor->horizon);
+}
+
+/* A factor's column has the factor's name, or else factor_1 and so on. */
+typedef struct {
+    TableStream *stream;
+    size_t column[MAX_STATE_SIZE];
+} StateFile;
+
+static Status open_states(Arena *arena, const char *path, const Market *market, StateFile *file) {
+    const char *headings[MAX_STATE_SIZE + MAX_FACTORS] = {"wealth", "horizon"};
+    size_t k = market->factors, size = state_size(market), aliases = k;
+    char **numbered = NULL;
+    TRY(names_numbered(arena, "factor", k, &numbered));
+    for (size_t f = 0; f < k; f++) {
+        headings[STATE_FACTORS + f] = market->factor_names[f], headings[size + f] = numbered[f];
+        if (strncasecmp(market->factor_names[f], "factor", 6) == 0) aliases = 0;
+    }
+    TRY(table_stream_open(arena, path, headings, size + aliases, &file->stream));
+    for (size_t i = 0; i < size; i++) {
+        bool use_alias = aliases && i >= STATE_FACTORS && !table_stream_has(file->stream, i);
+        file->column[i] = use_alias ? i + k : i;
+        if (!table_stream_has(file->stream, file->column[i]))
+            return FAIL(BAD_INPUT, "%s: the header has no column '%s'", path, headings[i]);
+    }
+    const char *other = NULL;
+    for (size_t i = 0; (other = table_stream_other(file->stream, i)); i++)
+        if (strncasecmp(other, "factor", 6) == 0)
+            return FAIL(BAD_INPUT, "%s: the column '%s' is not one of the market's %zu factors",
+                        path, other, k);
+    return OK;
+}
+
+static Status visit_file(const char *path, const Problem *problem, StateVisitor *visit,
+                         void *context) {
+    SCRATCH(scratch);
+    StateFile file;
+    double values[MAX_STATE_SIZE + MAX_FACTORS], record[MAX_STATE_SIZE] = {0};
+    TRY(open_states(&scratch, path, &problem->market, &file));
+    for (size_t line = 0;;) {
+        TRY(table_stream_next(file.stream, values, &line));
+        if (!line) return OK;
+        for (size_t i = 0; i < state_size(&problem->market); i++)
+            record[i] = values[file.column[i]];
+        TRY_IN(check_state(&problem->investor, record), "%s:%zu", path, line);
+        TRY(visit(context, record));
+    }
+}
+
+Status states_visit(const StateSource *source, const Problem *problem, StateVisitor *visit,
+                    void *context) {
+    if (source->file) return visit_file(source->file, problem, visit, context);
+    RandomStream stream = {.seed = problem->settings.seed, .purpose = PURPOSE_STATES};
+    double record[MAX_STATE_SIZE] = {0};
+    for (size_t i = 0; i < problem->settings.states; i++) {
+        states_draw(stream, i, &source->ranges, record);
+        TRY(visit(context, record));
+    }
+    return OK;
+}
+
+enum { BLOCK = 4096 };
+
+typedef struct {
+    Store *store;
+    size_t factor_count, expected, written, held;
+    double wealth[BLOCK], horizon[BLOCK], factors[BLOCK * MAX_FACTORS];
+} Writer;
+
+static Status write_block(Writer *writer) {
+    size_t first = writer->written, rows = writer->held;
+    writer->written += rows, writer->held = 0;
+    if (writer->written > writer->expected) return OK; /* states_write reports it */
+    TRY(store_write_rows(writer->store, "states/wealth", first, rows, writer->wealth));
+    TRY(store_write_rows(writer->store, "states/horizon", first, rows, writer->horizon));
+    return store_write_rows(writer->store, "states/factors", first, rows, writer->factors);
+}
+
+static Status hold_state(void *context, const double *record) {
+    Writer *writer = context;
+    size_t row = writer->held++, k = writer->factor_count;
+    writer->wealth[row] = record[STATE_WEALTH], writer->horizon[row] = record[STATE_HORIZON];
+    memcpy(writer->factors + row * k, record + STATE_FACTORS, k * sizeof(double));
+    return writer->held == BLOCK ? write_block(writer) : OK;
+}
+
+Status states_write(const StateSource *source, const Problem *problem, Store *store) {
+    SCRATCH(scratch);
+    Writer *writer = NULL;
+    TRY(NEW(&scratch, writer, 1));
+    writer->store = store;
+    writer->factor_count = problem->market.factors, writer->expected = problem->settings.states;
+    TRY(problem_declare_axes(problem, store));
+    TRY(store_define(store, "states/wealth", STORE_FLOAT64, "state"));
+    TRY(store_define(store, "states/horizon", STORE_FLOAT64, "state"));
+    TRY(store_define(store, "states/factors", STORE_FLOAT64, "state,factor"));
+    TRY(states_visit(source, problem, hold_state, writer));
+    TRY(write_block(writer));
+    if (writer->written == writer->expected) return OK;
+    return FAIL(BAD_INPUT, "%s changed while it was being read; run the job again", source->file);
+}

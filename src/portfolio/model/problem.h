@@ -1,0 +1,147 @@
+/* A portfolio problem and how it is to be solved, as validated numbers. Matrices are row-major. */
+#pragma once
+
+#include "core/net/net.h"
+#include "qp/mandate.h"
+
+typedef struct {
+    size_t assets, factors; /* n, k */
+    double rate;
+    double *excess_return;    /* alpha, n */
+    double *covariance;       /* Sigma, n x n */
+    double *loading;          /* A, n x k */
+    double *cross_covariance; /* C, n x k */
+    double mean_reversion[MAX_FACTORS], long_run_mean[MAX_FACTORS];
+    double factor_covariance[MAX_FACTORS * MAX_FACTORS]; /* k x k */
+    char **asset_names, **factor_names;                  /* on rank 0 only */
+} Market;
+
+typedef struct {
+    double risk_aversion, horizon, discount, bequest;
+    bool consumes;
+    double min_rate, max_rate;
+} Investor;
+
+typedef struct {
+    double proportional; /* 0 without costs */
+    double holding_period;
+    double *holdings; /* n weights; null without costs */
+} Costs;
+
+/* How a network's outputs become feasible weights. The radial chart serves any mandate. */
+typedef enum { CHART_IDENTITY, CHART_SOFTPLUS, CHART_SOFTMAX, CHART_RADIAL } ChartKind;
+
+#define CHART_NAMES "identity", "softplus", "softmax", "radial"
+
+/* The network reads scale * (clip(value, low, high) - centre). */
+typedef struct {
+    double low, high, centre, scale;
+} InputScaling;
+
+/* Inputs: wealth if it is read, the factors, and remaining horizon / horizon. Outputs: one for
+ * each asset, one more (cash) under softmax, and one more for consumption. The chart's bounds are
+ * the problem's mandate and the investor's rates. */
+typedef struct {
+    Net net;
+    ChartKind chart;
+    double horizon;
+    bool reads_wealth;
+    InputScaling input[MAX_FACTORS + 2];
+    double *centre; /* the radial chart's; null for the one that mandate_interior finds */
+} Actor;
+
+typedef enum { POLICY_EXACT, POLICY_FILE, POLICY_TRAIN } PolicyKind;
+typedef enum { START_MYOPIC, START_RANDOM } TrainingStart;
+
+typedef struct {
+    uint64_t seed;
+    size_t epochs, batch, steps;
+    size_t hidden_layers, hidden_width[MAX_LAYERS];
+    Activation activation;
+    double learning_rate, clip;
+    bool wealth_input;
+    TrainingStart start;
+    bool plain; /* the paper's recipe: untilted utility, raw inputs, a constant learning rate */
+    double wealth[2];
+    size_t checkpoint_count, checkpoints[MAX_CHECKPOINTS]; /* epochs, rising */
+} TrainSettings;
+
+typedef enum { COUPLED, ANCHORED, RAW_MOMENT } Estimator;
+typedef enum { FIXED_LATENT, FEEDBACK } Graph;
+typedef enum { SAMPLING_SOBOL, SAMPLING_RANDOM } Sampling;
+
+typedef struct {
+    size_t steps, paths, outer_paths, inner_paths; /* with a tolerance, of the first round */
+    Estimator estimator;
+    Graph graph;
+    Sampling sampling;
+    bool holdout, extrapolate;
+    double tolerance; /* 0 for a fixed budget */
+    size_t max_paths; /* the cap on a state's main bank under a tolerance */
+} HarvestSettings;
+
+typedef enum { DECODE_QP, DECODE_BARRIER } DecodeMethod;
+
+typedef struct {
+    DecodeMethod method;
+    bool shift, hedging;
+    bool compare; /* also run the barrier decoder when the method is qp */
+    double epsilon;
+} DecodeSettings;
+
+typedef struct {
+    size_t rounds; /* at most; 0 for no improvement */
+    size_t states, epochs;
+    double tolerance; /* a decision that moves less than this has settled */
+} ImproveSettings;
+
+typedef struct {
+    size_t paths; /* 0 for no evaluation */
+    size_t steps;
+    double wealth, factors[MAX_FACTORS];
+} EvaluateSettings;
+
+/* Holds no pointers. */
+typedef struct {
+    uint64_t seed;
+    size_t states;
+    PolicyKind policy;
+    TrainSettings train;
+    HarvestSettings harvest;
+    DecodeSettings decode;
+    ImproveSettings improve;
+    EvaluateSettings evaluate;
+} Settings;
+
+typedef struct {
+    Market market;
+    Investor investor;
+    Mandate mandate; /* row 0 is the total invested, if that is limited */
+    Costs costs;
+    Settings settings;
+    Actor actor; /* no layers unless the policy is an actor that has been read or trained */
+} Problem;
+
+/* A state is the record (wealth, horizon, factors...). */
+enum { STATE_WEALTH, STATE_HORIZON, STATE_FACTORS };
+
+static inline size_t state_size(const Market *market) {
+    return STATE_FACTORS + market->factors;
+}
+
+/* The simplest chart whose image fills the problem's mandate. */
+ChartKind problem_chart(const Problem *problem);
+
+bool problem_has_closed_form(const Problem *problem);
+
+/* The covariance of asset returns and then factors, (n + k) x (n + k). */
+void market_joint_covariance(const Market *market, double *joint);
+
+/* A factor's spread about its long-run mean after `years`. */
+double market_factor_spread(const Market *market, size_t factor, double years);
+
+/* Collective: gives rank 0's problem to the other ranks. */
+Status problem_share(Arena *arena, Problem *problem);
+
+/* Collective: the arrays of a mandate whose struct has been shared. */
+Status mandate_share(Arena *arena, Mandate *mandate);

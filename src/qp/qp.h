@@ -1,0 +1,47 @@
+/* The exact solver of the scaled decision problem, for many drifts and one covariance:
+ *
+ *     maximise  drift.u - u.Sigma u / 2 - cost |u - holdings|_1   over the mandate
+ *
+ * Only qp_create allocates. A solution's bits depend on its terms and on the start alone, never on
+ * earlier solves, so states may be dealt to ranks in any order. */
+#pragma once
+
+#include "qp/mandate.h"
+
+typedef struct Qp Qp;
+
+typedef struct {
+    const double *drift;
+    double cost;
+    const double *holdings; /* may be null if cost is 0 */
+} QpTerms;
+
+/* Keeps the two pointers. The covariance is symmetric positive definite. */
+Status qp_create(Arena *arena, const double *covariance, const Mandate *mandate, Qp **qp);
+
+/* Makes the last solution the start of every later qp_solve. */
+void qp_keep_start(Qp *qp);
+
+/* Makes these weights the start of every later qp_solve. They need not be feasible. A backtest
+ * passes yesterday's solution, or with a cost today's holdings. */
+void qp_start_from(Qp *qp, const double *weights);
+
+/* Call after changing the covariance or the mandate's numbers in place. Forgets the start. An asset
+ * outside the universe may have both bounds 0, and any finite covariances. */
+void qp_reload(Qp *qp);
+
+/* False if unsolved. A weight at a bound or at its holding equals it exactly. */
+bool qp_solve(Qp *qp, QpTerms terms, double *weights);
+
+/* Solves a nearby problem from the last qp_solve's solution, which stays the last solution. */
+bool qp_solve_nearby(Qp *qp, QpTerms terms, double *weights);
+
+/* The last solution's shadow prices: the objective's gain per unit rise in the limit that binds,
+ * so positive at an upper limit, negative at a lower one, and zero where neither binds. */
+void qp_prices(const Qp *qp, double *bound_prices, double *row_prices);
+
+double qp_objective(Qp *qp, QpTerms terms, const double *weights);
+
+/* The KKT residual of any portfolio, l max|u - prox(u + (drift - Sigma u) / l)|, where l is the
+ * largest eigenvalue of Sigma, and prox is the projection on the mandate if there is no cost. */
+double qp_residual(Qp *qp, QpTerms terms, const double *weights);

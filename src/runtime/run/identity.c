@@ -1,0 +1,81 @@
+/* What an output is of and what made it: the root attributes. */
+#include <cblas.h>
+#include <sleef.h>
+#include <stdio.h>
+#include <string.h>
+#include <yaml.h>
+#include <zlib.h>
+
+#include "core/simd/simd.h"
+#include "runtime/run/internal.h"
+#include "runtime/run/outcome.h"
+#include "runtime/shard/shard.h"
+#include "version.h"
+
+enum { LONGEST_QUOTE = 200 };
+
+/* OpenBLAS's configuration names its release and the kernels that it chose for this processor. */
+double identity_fingerprint(void) {
+    char text[512];
+    snprintf(text, sizeof(text), "%s %s %s", simd_name(), openblas_get_config(), COSTATE_SOURCES);
+    return (double)crc32_z(0, (const Bytef *)text, strlen(text));
+}
+
+Status identity_write(Store *store, const RunIdentity *identity) {
+    char libraries[1024];
+    snprintf(libraries, sizeof(libraries), "%.200s; %s; %s; SLEEF %d.%d.%d; libyaml %s; zlib %s",
+             shard_library(), store_library(), openblas_get_config(), SLEEF_VERSION_MAJOR,
+             SLEEF_VERSION_MINOR, SLEEF_VERSION_PATCHLEVEL, yaml_get_version_string(),
+             zlibVersion());
+    const char *const texts[][2] = {
+        {"command", identity->command}, {"job", identity->job},        {"inputs", identity->inputs},
+        {"version", COSTATE_VERSION},   {"commit", COSTATE_COMMIT},    {"sources", COSTATE_SOURCES},
+        {"libraries", libraries},       {"vector_width", simd_name()},
+    };
+    TRY(store_set_integer(store, "", "format_version", RESULT_FORMAT));
+    TRY(store_set_integer(store, "", "complete", 0));
+    TRY(store_set_integer(store, "", "exit_status", STOPPED));
+    TRY(store_set_integer(store, "", "ranks", 0));
+    TRY(store_set_integer(store, "", "repeatable", 1));
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        TRY(store_set_text(store, "", texts[i][0], texts[i][1] ? texts[i][1] : ""));
+    return store_set_number(store, "timing", "fingerprint", identity_fingerprint());
+}
+
+Status identity_note_sitting(Store *store, size_t ranks, bool uniform) {
+    double first = 0;
+    TRY(store_get_number(store, "timing", "fingerprint", &first));
+    if (!uniform || first != identity_fingerprint())
+        TRY(store_set_integer(store, "", "repeatable", 0));
+    return store_set_integer(store, "", "ranks", (int64_t)ranks);
+}
+
+static int quoted_length(const char *line) {
+    return (int)size_min(strcspn(line, "\n"), LONGEST_QUOTE);
+}
+
+/* Quotes the first line that differs, or a long line from shortly before its difference. */
+static Status compare(Store *store, const char *key, const char *ours, const char *what) {
+    SCRATCH(scratch);
+    char *theirs = NULL;
+    TRY(store_get_text(store, &scratch, "", key, &theirs));
+    if (strcmp(theirs, ours) == 0) return OK;
+    size_t at = 0, start = 0;
+    for (; theirs[at] == ours[at]; at++)
+        if (ours[at] == '\n') start = at + 1;
+    if (at - start > LONGEST_QUOTE / 2) start = at - LONGEST_QUOTE / 2;
+    while (start < at && ours[start] == ' ') start++;
+    return FAIL(BAD_INPUT, "%s is the result of %s: it has \"%.*s\" where this run has \"%.*s\"",
+                store_path(store), what, quoted_length(theirs + start), theirs + start,
+                quoted_length(ours + start), ours + start);
+}
+
+Status identity_check(Store *store, const RunIdentity *identity) {
+    if (!store_has_attribute(store, "", "command") || !store_has_attribute(store, "", "sources"))
+        return FAIL(BAD_INPUT, "%s exists and is not a Costate result", store_path(store));
+    TRY(compare(store, "command", identity->command, "another command"));
+    TRY(compare(store, "version", COSTATE_VERSION, "another version of Costate"));
+    TRY(compare(store, "sources", COSTATE_SOURCES, "a build of Costate from other sources"));
+    TRY(compare(store, "job", identity->job ? identity->job : "", "another job"));
+    return compare(store, "inputs", identity->inputs ? identity->inputs : "", "other input files");
+}

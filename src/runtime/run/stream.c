@@ -1,0 +1,118 @@
+/* A farm from file to file. The statuses in the output say which items are done. */
+#include <string.h>
+
+#include "runtime/run/writer.h"
+
+enum { WINDOW_DOUBLES = 1 << 16 };
+
+/* Rows [first, first + count) of some columns, each column's together. */
+typedef struct {
+    Store *store;
+    const Column *columns;
+    size_t column_count, first, count, capacity;
+    double *values;
+} Window;
+
+typedef struct {
+    Arena *arena;
+    Run *run;
+    const Farm *farm;
+    const Stream *stream;
+    Window inputs, statuses;
+    Writer writer;
+} Streaming;
+
+static Status check_columns(Store *store, const Column *columns, size_t count, size_t items,
+                            size_t record_size) {
+    for (const Column *column = columns; column < columns + count; column++) {
+        if (column->offset + column->size > record_size)
+            return FAIL(FAILED, "the column of /%s lies outside its record", column->dataset);
+        TRY(store_check_rows(store, column->dataset, items, column->size));
+    }
+    return OK;
+}
+
+static Status open_window(Streaming *streaming, Window *window, size_t record_size) {
+    size_t width = 0;
+    if (window->column_count)
+        TRY(check_columns(window->store, window->columns, window->column_count,
+                          streaming->stream->items, record_size));
+    for (size_t c = 0; c < window->column_count; c++) width += window->columns[c].size;
+    window->capacity = divide_up(WINDOW_DOUBLES, size_max(width, 1));
+    return NEW(streaming->arena, window->values, window->capacity * width);
+}
+
+static Status move_window(Window *window, size_t index, size_t items) {
+    if (index >= window->first && index < window->first + window->count) return OK;
+    window->first = index;
+    window->count = size_min(window->capacity, items - index);
+    double *values = window->values;
+    for (size_t c = 0; c < window->column_count; c++) {
+        TRY(store_read_rows(window->store, window->columns[c].dataset, index, window->count,
+                            values));
+        values += window->count * window->columns[c].size;
+    }
+    return OK;
+}
+
+static Status is_done(void *context, size_t index, bool *done) {
+    Streaming *streaming = context;
+    Window *window = &streaming->statuses;
+    TRY(move_window(window, index, streaming->stream->items));
+    *done = window->values[index - window->first] >= 0;
+    return OK;
+}
+
+static Status read_input(void *context, size_t index, double *input) {
+    Streaming *streaming = context;
+    Window *window = &streaming->inputs;
+    TRY(move_window(window, index, streaming->stream->items));
+    memset(input, 0, streaming->farm->input_size * sizeof(double));
+    const double *values = window->values;
+    for (size_t c = 0; c < window->column_count; c++) {
+        Column column = window->columns[c];
+        memcpy(input + column.offset, values + (index - window->first) * column.size,
+               column.size * sizeof(double));
+        values += window->count * column.size;
+    }
+    return OK;
+}
+
+static Status write_output(void *context, size_t index, const double *output) {
+    return writer_add(&((Streaming *)context)->writer, index, output);
+}
+
+static Status commit(void *context) {
+    return writer_commit(&((Streaming *)context)->writer);
+}
+
+static Status prepare(void *context, Stage *stage, size_t *done) {
+    Streaming *streaming = context;
+    const Stream *stream = streaming->stream;
+    Store *store = streaming->run->store;
+    size_t output_size = streaming->farm->output_size;
+    if (!store) return FAIL(FAILED, "stage %s needs an output file", stage->name);
+    streaming->inputs = (Window){stream->source ? stream->source : store, stream->inputs,
+                                 .column_count = stream->input_count};
+    streaming->statuses = (Window){store, &stream->status, .column_count = 1};
+    TRY(open_window(streaming, &streaming->inputs, streaming->farm->input_size));
+    TRY(open_window(streaming, &streaming->statuses, output_size));
+    TRY(check_columns(store, stream->outputs, stream->output_count, stream->items, output_size));
+    TRY(writer_open(streaming->arena, streaming->run, stream, output_size, &streaming->writer));
+    for (size_t index = 0; index < stream->items; index++) {
+        bool item_done = false;
+        TRY(is_done(streaming, index, &item_done));
+        *done += item_done;
+    }
+    return OK;
+}
+
+Status run_stream(Run *run, const char *name, const Farm *farm, const Stream *stream) {
+    SCRATCH(scratch);
+    Streaming streaming = {&scratch, run, farm, .stream = stream};
+    Ledger ledger = {stream->items, &streaming, prepare, is_done, read_input, write_output, commit};
+    Stage *stage = NULL;
+    bool finished = false;
+    TRY(stage_enter(run, name, 0, &stage, &finished));
+    return finished ? OK : stage_leave(run, stage, farming_run(run, stage, farm, &ledger));
+}
