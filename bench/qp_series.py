@@ -1,4 +1,4 @@
-"""Solves a series of QPs with the test driver tests/tools/qp_series.c."""
+"""Solves a series of QPs with the test driver tests/qp/qp_series.c."""
 
 import os
 import subprocess

@@ -5,11 +5,10 @@ if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
   return()
 endif()
 
-# unit/test_*.c are CMocka programs. tools/*.c are programs that the Python tests drive.
-# Those of the API link the shared library, as a user's program does.
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
-file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
-foreach(source ${unit_tests} ${tools})
+# test_*.c are CMocka programs, and the other sources are tools that the Python tests drive. All are
+# built into this one folder. Those of the API link the shared library, as a user's program does.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   if(name MATCHES "(^|_)api(_|$)")
@@ -17,7 +16,8 @@ foreach(source ${unit_tests} ${tools})
   else()
     target_link_libraries(${name} PRIVATE costate_engine)
   endif()
-  if(source IN_LIST unit_tests)
+  if(name MATCHES "^test_")
+    target_include_directories(${name} PRIVATE support)
     target_include_directories(${name} SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
     target_link_libraries(${name} PRIVATE ${CMOCKA_LIBRARY})
     add_test(NAME ${name} COMMAND ${name})

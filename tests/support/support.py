@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("COSTATE_BUILD", ROOT / "build")).resolve()
 COSTATE = BUILD / "costate"
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: tests/slurm_cluster.sh COMMAND...
+# Usage: tests/slurm/slurm_cluster.sh COMMAND...
 # Runs a command beside a private three-node SLURM (Debian's slurm-wlm and munge), or exits 77 where
 # that cannot be done. The cluster has namespaces of its own, with no route out, and its files are
 # in a private /run. The kernel ends all of it when this script ends, however that happens.

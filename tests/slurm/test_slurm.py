@@ -39,7 +39,7 @@ class Cluster:
 
 @pytest.fixture(scope="module")
 def cluster():
-    words = [ROOT / "tests/slurm_cluster.sh", "sh", "-c", "echo ready; cat"]
+    words = [ROOT / "tests/slurm/slurm_cluster.sh", "sh", "-c", "echo ready; cat"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(words, text=True, **pipes) as script:
         if not script.stdout.readline():
