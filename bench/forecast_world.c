@@ -68,11 +68,6 @@ int MPI_Iallreduce(const void *source, void *target, int count, MPI_Datatype typ
     return PMPI_Allreduce(source, target, count, type, how, ranks);
 }
 
-size_t run_ranks(const Run *run) {
-    (void)run;
-    return shard_ranks();
-}
-
 Status store_sync(Store *store) {
     (void)store;
     return OK;

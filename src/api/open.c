@@ -17,7 +17,7 @@ static Status load_job(Solver *solver, const char *path, char *const *sets, size
     TRY(job_read(solver->arena, path, sets, set_count, &job));
     TRY(problem_load(solver->arena, job, &solver->problem, &solver->states));
     TRY(solver_prepare(solver));
-    TRY(run_open(&scratch, &(RunOptions){.alone = true}, NULL, &run));
+    TRY(run_open(&scratch, &(RunOptions){0}, NULL, &run));
     TRY(solver_train(solver, run));
     TRY(solver_check_training(solver));
     return solver_improve(solver, run);

@@ -39,7 +39,7 @@ Status actor_prime(Run *run, const char *stage, const Policy *policy, const Stat
                  .output_size = policy->model->assets + 1,
                  .context = &primer.myopic,
                  .conclude = solve};
-    TRY(run_agree(run, create(&scratch, stage, policy->model, ranges, &primer)));
+    TRY(shard_agree(create(&scratch, stage, policy->model, ranges, &primer)));
     TRY(run_gather(run, primer.solving, &farm, EXAMPLES, primer.states, primer.actions));
     Examples examples = {EXAMPLES, primer.states, primer.actions};
     return actor_refit(run, primer.fitting, policy, &examples, epochs, 0, actor);

@@ -61,7 +61,7 @@ Status advice_harvest(Run *run, const char *stage, const Policy *policy,
     SCRATCH(scratch);
     size_t n = policy->model->assets;
     double *work = NULL;
-    TRY(run_agree(run, NEW(&scratch, work, 2 * n)));
+    TRY(shard_agree(NEW(&scratch, work, 2 * n)));
     Adviser adviser = {.shift = work, .hedge = work + n};
     HarvestOrder order = harvest_order(policy->model->problem);
     order.harvest = *settings;

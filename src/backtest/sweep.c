@@ -143,5 +143,5 @@ Status sweep_run(Run *run, const Backtest *backtest, const double *advice) {
                      .output_count = LENGTH(columns),
                      .status = {"backtest/status", record - 1, 1}};
     TRY(run_stream(run, "backtest", &farm, &stream));
-    return run_agree(run, run_is_root(run) ? find_ruin(backtest, run_store(run)) : OK);
+    return ON_ROOT(find_ruin(backtest, run_store(run)));
 }

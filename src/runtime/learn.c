@@ -45,7 +45,7 @@ static Status create_learner(Arena *arena, Learner *learner) {
     for (size_t i = 0; i < snapshots; i++) learner->snapshots[i] = NAN;
     memcpy(learner->parameters, learner->net->parameters, size * sizeof(float));
     memcpy(learner->last_good, learner->net->parameters, size * sizeof(float));
-    run_range(learner->run, lesson->parts, &learner->first_part, &learner->end_part);
+    shard_range(lesson->parts, &learner->first_part, &learner->end_part);
     TRY(NEW(arena, learner->part_gradients,
             (learner->end_part - learner->first_part) * (size + 1)));
     return NEW(arena, learner->gradient, size + 1);
@@ -59,7 +59,7 @@ static Status sum_gradient(Learner *learner, size_t step) {
         learner->lesson->differentiate(learner->lesson->context, step, learner->first_part + part,
                                        gradient, gradient + size);
     }
-    return run_sum(learner->run, learner->part_gradients, parts, size + 1, learner->gradient);
+    return shard_sum(learner->part_gradients, parts, size + 1, learner->gradient);
 }
 
 /* Kingma and Ba:  m += 0.1 (g - m),  v += 0.001 (g^2 - v),  w -= rate m^ / (sqrt(v^) + 1e-8),
@@ -124,7 +124,7 @@ static Status learn_minibatches(void *context, size_t step, bool *last) {
 Status net_learn(Arena *arena, Run *run, const char *stage, const FitOptions *lesson, Net *net,
                  FitResult *learned) {
     Learner learner = {.lesson = lesson, .run = run, .net = net, .size = net_size(net)};
-    TRY(run_agree(run, create_learner(arena, &learner)));
+    TRY(shard_agree(create_learner(arena, &learner)));
     Loop loop = {lesson->steps + 1, learner.steps_taken, learner.state_bytes, &learner, learn_step};
     if (lesson->minibatches) loop.steps = lesson->steps, loop.step = learn_minibatches;
     TRY(run_loop(run, stage, &loop));

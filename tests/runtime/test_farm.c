@@ -9,7 +9,7 @@ static void sum_is_free_of_order(void **state) {
     const float forward[] = {1e9F, 1e-8F, -1e9F, 0.75F}, mixed[] = {1e9F, -1e9F, 0.75F, 1e-8F};
     double first = 0, second = 0;
     assert_ok(shard_sum(forward, 4, 1, &first));
-    shard_sum_alone(mixed, 4, 1, &second);
+    assert_ok(shard_sum(mixed, 4, 1, &second));
     assert_memory_equal(&first, &second, sizeof(double));
     assert_near(first, 0.75, 1e-6);
     double sum[2];

@@ -15,7 +15,7 @@
 #include "runtime/run/run.h"
 #include "runtime/shard/shard.h"
 
-enum { LENGTH_OF_STATE = 50, PARTS = 11, GATHERED = 5, INNER_STEPS = 3 };
+enum { LENGTH_OF_STATE = 50, PARTS = 11, GATHERED = 5 };
 
 static char **settings;
 static size_t simulated, stepped;
@@ -93,14 +93,14 @@ static Status step(void *context, size_t number, bool *last) {
     float vectors[PARTS][LENGTH_OF_STATE];
     double sum[LENGTH_OF_STATE];
     size_t first = 0, end = 0;
-    run_range(toy->run, PARTS, &first, &end);
+    shard_range(PARTS, &first, &end);
     for (size_t part = first; part < end; part++)
         for (size_t j = 0; j < LENGTH_OF_STATE; j++)
             vectors[part - first][j] =
                 (float)ldexp(noise(number, part, j) - toy->state[j], -4 * (int)part);
     take_time(toy);
     stepped++;
-    TRY(run_sum(toy->run, vectors[0], end - first, LENGTH_OF_STATE, sum));
+    TRY(shard_sum(vectors[0], end - first, LENGTH_OF_STATE, sum));
     for (size_t j = 0; j < LENGTH_OF_STATE; j++) toy->state[j] += 0.01 * sum[j];
     *last = number + 1 == toy->steps;
     return OK;
@@ -111,16 +111,10 @@ static Status train(Toy *toy) {
     return run_loop(toy->run, "train", &loop);
 }
 
-/* A map whose every item is a run of its own, on the rank that holds it. */
-static Status train_alone(void *context, FarmItem item, const double *sum, size_t *pieces,
-                          double *output) {
+static Status halve(void *context, FarmItem item, const double *sum, size_t *pieces,
+                    double *output) {
     (void)context, (void)sum, (void)pieces;
-    SCRATCH(scratch);
-    Toy inner = {.steps = INNER_STEPS, .state = {item.input[0]}};
-    TRY(run_open(&scratch, &(RunOptions){.alone = true}, NULL, &inner.run));
-    TRY(train(&inner));
-    stepped -= INNER_STEPS;
-    output[0] = inner.state[0];
+    output[0] = item.input[0] / 2;
     return OK;
 }
 
@@ -144,7 +138,7 @@ static Status lay_out(void *context, Store *store) {
 }
 
 static Status gather(Arena *arena, Toy *toy, const Farm *farm) {
-    Farm map = {.input_size = 1, .output_size = 1, .conclude = train_alone};
+    Farm map = {.input_size = 1, .output_size = 1, .conclude = halve};
     double inputs[GATHERED], *outputs = NULL;
     TRY(NEW(arena, outputs, GATHERED * farm->output_size));
     TRY(run_gather(toy->run, "map", &map, GATHERED, toy->state, inputs));
@@ -162,7 +156,7 @@ static Status work(Arena *arena, Toy *toy) {
     if (setting("gather", 1)) TRY(gather(arena, toy, &farm));
     if (toy->items) TRY(run_stream(toy->run, "stream", &farm, &stream));
     Store *store = run_store(toy->run);
-    TRY(run_agree(toy->run, store ? store_write(store, "state", LENGTH_OF_STATE, toy->state) : OK));
+    TRY(shard_agree(store ? store_write(store, "state", LENGTH_OF_STATE, toy->state) : OK));
     return run_finish(toy->run, setting("flagged", 0) ? FLAGGED : OK);
 }
 

@@ -136,7 +136,7 @@ static void differentiate(void *context, size_t update, size_t part, float *grad
                 1 / (float)(steps * settings->batch), gradient, loss);
 }
 
-static Status create_matcher(Arena *arena, const Run *run, const Diffusion *model, Steerer *steerer,
+static Status create_matcher(Arena *arena, const Diffusion *model, Steerer *steerer,
                              Matcher *matcher) {
     const MatchingSettings *settings = matcher->settings;
     Net *net = &steerer->net;
@@ -152,7 +152,7 @@ static Status create_matcher(Arena *arena, const Run *run, const Diffusion *mode
     matcher->back.value[0] = NULL;
     TRY(NEW(arena, matcher->turn, model->process.steps));
     TRY(NEW(arena, matcher->order, model->process.steps));
-    run_range(run, settings->batch / SDE_LANES, &matcher->first_part, &end_part);
+    shard_range(settings->batch / SDE_LANES, &matcher->first_part, &end_part);
     matcher->sheets = divide_up(settings->regressed_steps, settings->minibatches * STEPS_A_SHEET);
     matcher->sheet_rows = net->width[0] + model->dimension;
     size_t groups = (end_part - matcher->first_part) * settings->minibatches;
@@ -162,7 +162,7 @@ static Status create_matcher(Arena *arena, const Run *run, const Diffusion *mode
 Status matching_train(Arena *arena, Run *run, const Diffusion *model,
                       const MatchingSettings *settings, Steerer *steerer, FitResult *learned) {
     Matcher matcher = {.settings = settings, .net = &steerer->net};
-    TRY(run_agree(run, create_matcher(arena, run, model, steerer, &matcher)));
+    TRY(shard_agree(create_matcher(arena, model, steerer, &matcher)));
     FitOptions lesson = {.steps = settings->epochs,
                          .parts = settings->batch / SDE_LANES,
                          .minibatches = settings->minibatches,

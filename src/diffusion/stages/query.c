@@ -156,7 +156,7 @@ Status query_harvest(Run *run, const Diffusion *model, const Steerer *steerer,
     Harvester harvester = {.settings = settings};
     Column inputs[] = {{"states/time", 0, 1}, {"states/x", 1, model->dimension}};
     Stream stream = {.items = settings.states, .inputs = inputs, .input_count = LENGTH(inputs)};
-    TRY(run_agree(run, prepare(&scratch, model, steerer, &harvester, &stream)));
+    TRY(shard_agree(prepare(&scratch, model, steerer, &harvester, &stream)));
     size_t size = 2 * model->dimension * sizeof(Moments) / sizeof(double);
     Farm farm = {.input_size = 1 + model->dimension,
                  .piece_size = size,

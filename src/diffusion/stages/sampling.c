@@ -65,7 +65,7 @@ static Status draw_round(void *context, size_t round, bool *last) {
     for (size_t i = 0; i < parcels; i++)
         sample_tally_merge(sampling->sde->model, sampling->total,
                            (SampleTally *)(sampling->records + i * sampling->record_size));
-    return run_agree(sampling->run, write_round(sampling, run_store(sampling->run), parcels));
+    return shard_agree(write_round(sampling, run_store(sampling->run), parcels));
 }
 
 static Status allocate(Arena *arena, Arena *scratch, Sampling *sampling) {
@@ -82,7 +82,7 @@ Status sampling_run(Arena *arena, Run *run, const Sde *sde, uint64_t seed, size_
     size_t parcels = divide_up(paths, PARCEL);
     sampling.record_size = sampling.tally_size + PARCEL * (1 + sde->model->dimension);
     sampling.round_parcels = size_min(parcels, divide_up(ROUND_DOUBLES, sampling.record_size));
-    TRY(run_agree(run, allocate(arena, &scratch, &sampling)));
+    TRY(shard_agree(allocate(arena, &scratch, &sampling)));
     *tally = sampling.total;
     Loop loop = {divide_up(parcels, sampling.round_parcels), sampling.total,
                  sampling.tally_size * sizeof(double), &sampling, draw_round};

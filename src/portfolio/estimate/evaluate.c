@@ -80,7 +80,7 @@ Status evaluate_policies(Run *run, const char *stage, const PolicyComparison *co
                          size_t state_count, const double *states, PolicyValues *scores) {
     SCRATCH(scratch);
     Evaluator evaluator = {.comparison = comparison};
-    TRY(run_agree(run, create_evaluator(&scratch, &evaluator)));
+    TRY(shard_agree(create_evaluator(&scratch, &evaluator)));
     Farm farm = {.input_size = state_size(&comparison->policies[0]->model->problem->market),
                  .piece_size = SCORES_SIZE,
                  .sum_size = SCORES_SIZE,

@@ -44,6 +44,6 @@ Status harvest_extract(Run *run, const char *stage, const Policy *policy, const 
     SCRATCH(scratch);
     Extractor extractor = {.extract = extract};
     Farm farm = {0};
-    TRY(run_agree(run, create(&scratch, policy, order, &extractor, &farm)));
+    TRY(shard_agree(create(&scratch, policy, order, &extractor, &farm)));
     return run_gather(run, stage, &farm, count, states, kept);
 }

@@ -112,7 +112,7 @@ Status evaluation_run(const Solver *solver, Run *run) {
     PolicyValues scores;
     double state[MAX_STATE_SIZE] = {settings->wealth, problem->investor.horizon};
     memcpy(state + STATE_FACTORS, settings->factors, sizeof(settings->factors));
-    TRY(run_agree(run, enter_contenders(&scratch, solver, spare, &comparison)));
+    TRY(shard_agree(enter_contenders(&scratch, solver, spare, &comparison)));
     TRY(evaluate_policies(run, "evaluate", &comparison, 1, state, &scores));
     return ON_ROOT(write_scores(problem, &comparison, &scores, run_store(run)));
 }

@@ -181,7 +181,7 @@ Status improve_policy(Run *run, const Policy *first, const StateRanges *ranges, 
     for (size_t i = 0; i < MAX_ROUNDS; i++)
         improvement->moved[i] = improvement->gain[i] = improvement->gain_error[i] =
             improvement->kept[i] = NAN;
-    TRY(run_agree(run, create_improver(&scratch, ranges, actor, &improver)));
+    TRY(shard_agree(create_improver(&scratch, ranges, actor, &improver)));
     TRY(decode_states(&improver, 0, first, improver.actions));
     for (size_t dropped = 0;
          improvement->rounds < problem->settings.improve.rounds && dropped < 2;) {

@@ -88,7 +88,7 @@ Status actor_refit(Run *run, const char *stage, const Policy *policy, const Exam
                      .examples = examples,
                      .stream = {policy->model->problem->settings.seed, PURPOSE_SHUFFLE,
                                 (uint8_t)(1 + round), 0}};
-    TRY(run_agree(run, create_fitter(&scratch, &fitter)));
+    TRY(shard_agree(create_fitter(&scratch, &fitter)));
     FitOptions lesson = {.steps = epochs * divide_up(examples->count, (size_t)PARTS * PART_LANES),
                          .parts = PARTS,
                          .learning_rate = LEARNING_RATE,

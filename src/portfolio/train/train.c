@@ -114,7 +114,7 @@ Status actor_train(Arena *arena, Run *run, const char *stage, const Model *model
                    FitResult *learned) {
     SCRATCH(scratch);
     Trainer trainer = {.settings = settings, .ranges = ranges};
-    TRY(run_agree(run, create_trainer(&scratch, model, actor, &trainer)));
+    TRY(shard_agree(create_trainer(&scratch, model, actor, &trainer)));
     FitOptions lesson = {.steps = settings->epochs,
                          .parts = trainer.parts,
                          .learning_rate = settings->learning_rate,

@@ -111,14 +111,13 @@ static Status prepare(Arena *arena, Farming *farming, Spread *spread) {
 Status farming_run(Run *run, Stage *stage, const Farm *farm, const Ledger *ledger) {
     SCRATCH(scratch);
     Farming farming = {run, stage, farm, .ledger = ledger};
-    Spread spread = {.alone = run->options.alone,
-                     .longest_task = run->options.checkpoint_interval / 4,
+    Spread spread = {.longest_task = run->options.checkpoint_interval / 4,
                      .interrupted = run->options.path ? stop_is_signalled : NULL,
                      .context = &farming,
                      .take = take,
                      .deliver = deliver,
                      .tick = tick,
                      .close = close_farm};
-    TRY(run_agree(run, stage ? prepare(&scratch, &farming, &spread) : OK));
+    TRY(shard_agree(stage ? prepare(&scratch, &farming, &spread) : OK));
     return farm_spread(farm, &spread);
 }

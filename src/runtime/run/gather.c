@@ -49,5 +49,5 @@ Status run_gather(Run *run, const char *name, const Farm *farm, size_t items, co
     Status status = finished ? OK : farming_run(run, stage, farm, &ledger);
     if (status == OK && stage && bytes) memcpy(outputs, stage->outcome.data, bytes);
     if (!finished) TRY(stage_leave(run, stage, status));
-    return run_share(run, outputs, bytes);
+    return shard_share(outputs, bytes);
 }

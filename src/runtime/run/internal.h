@@ -37,8 +37,6 @@ struct Run {
     bool slurm_ends_first;
 };
 
-#define ON_RUN_ROOT(run, call) run_agree(run, run_is_root(run) ? (call) : OK)
-
 /* TRY, with the time counted as writing. */
 #define TRY_WRITING(run, call)                                                                     \
     do {                                                                                           \
@@ -47,12 +45,6 @@ struct Run {
         (run)->writing += clock_seconds() - began_;                                                \
         if (written_ != OK) return written_;                                                       \
     } while (0)
-
-/* Collective. */
-Status run_largest(const Run *run, double *values, size_t count);
-Status run_total(const Run *run, double *values, size_t count);
-size_t run_rank(const Run *run);
-size_t run_ranks(const Run *run);
 
 /* lock.c. The arena holds the lock. */
 Status lock_follow_links(Arena *arena, const char *path, char **real);

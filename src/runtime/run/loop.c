@@ -25,7 +25,7 @@ static Status walk(Run *run, Stage *stage, const Loop *loop, size_t step) {
         if (stage) noted = note_step(run, stage, loop, step);
     }
     if (stage) stage->done = (double)step;
-    TRY(run_agree(run, noted));
+    TRY(shard_agree(noted));
     return step < loop->steps ? STOPPED : OK;
 }
 
@@ -34,10 +34,10 @@ Status run_loop(Run *run, const char *name, const Loop *loop) {
     bool finished = false;
     TRY(stage_enter(run, name, run->options.path ? loop->state_bytes : 0, &stage, &finished));
     size_t steps = stage ? stage->steps : 0;
-    TRY(run_share(run, &steps, sizeof(steps)));
+    TRY(shard_share(&steps, sizeof(steps)));
     if (steps && loop->state_bytes) {
         if (stage) memcpy(loop->state, stage->outcome.data, loop->state_bytes);
-        TRY(run_share(run, loop->state, loop->state_bytes));
+        TRY(shard_share(loop->state, loop->state_bytes));
     }
     return finished ? OK : stage_leave(run, stage, walk(run, stage, loop, steps));
 }

@@ -81,6 +81,6 @@ Status output_open(Run *run, const RunIdentity *identity, bool uniform) {
     if (!settled) TRY(open_locked(run, identity));
     TRY(store_open(&run->arena, run->path, !run->finished, &run->store));
     if (run->finished) return OK;
-    TRY(identity_note_sitting(run->store, run_ranks(run), uniform));
+    TRY(identity_note_sitting(run->store, shard_ranks(), uniform));
     return store_flush(run->store);
 }

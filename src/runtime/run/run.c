@@ -3,7 +3,6 @@
 
 #include "core/clock.h"
 #include "runtime/run/internal.h"
-#include "runtime/shard/shard.h"
 
 static const double DEFAULT_INTERVAL = 60;
 
@@ -30,14 +29,14 @@ static Status take_up(Run *run, const RunIdentity *identity, bool uniform) {
 
 Status run_open(Arena *arena, const RunOptions *options, const RunIdentity *identity, Run **made) {
     Status status = new_run(arena, options, made);
-    TRY(options->alone ? status : shard_agree(status));
+    TRY(shard_agree(status));
     if (status != OK || !options->path) return status;
     Run *run = *made;
     double fingerprint = identity_fingerprint(), extremes[] = {fingerprint, -fingerprint};
-    TRY(run_largest(run, extremes, LENGTH(extremes)));
-    TRY(ON_RUN_ROOT(run, take_up(run, identity, extremes[0] == -extremes[1])));
-    TRY(run_share(run, &run->finished, sizeof(run->finished)));
-    return run_share(run, &run->outcome, sizeof(run->outcome));
+    TRY(shard_largest(extremes, LENGTH(extremes)));
+    TRY(ON_ROOT(take_up(run, identity, extremes[0] == -extremes[1])));
+    TRY(shard_share(&run->finished, sizeof(run->finished)));
+    return shard_share(&run->outcome, sizeof(run->outcome));
 }
 
 bool run_is_finished(const Run *run) {
@@ -65,10 +64,10 @@ static Status mark_complete(Run *run, Status outcome) {
 
 Status run_finish(Run *run, Status outcome) {
     if (run->finished) return OK;
-    TRY(run_share(run, &outcome, sizeof(outcome)));
+    TRY(shard_share(&outcome, sizeof(outcome)));
     if (run->options.path) {
         TRY(timing_record(run));
-        TRY(ON_RUN_ROOT(run, mark_complete(run, outcome)));
+        TRY(ON_ROOT(mark_complete(run, outcome)));
     }
     run->finished = true;
     run->outcome = outcome;

@@ -8,6 +8,7 @@
 
 #include "io/store/store.h"
 #include "runtime/shard/farm.h"
+#include "runtime/shard/shard.h"
 
 typedef struct Run Run;
 
@@ -17,8 +18,7 @@ typedef void RunProgress(const char *stage, double done, double total);
 typedef struct {
     const char *path; /* null for a run with no output, checkpoints, time limit or signals */
     bool force;
-    bool alone;        /* the run, and all that is collective in it, is the calling rank's own */
-    double time_limit; /* seconds since the process started; 0 for none */
+    double time_limit;          /* seconds since the process started; 0 for none */
     double checkpoint_interval; /* seconds; 0 for a minute */
     RunProgress *progress;      /* may be null */
 } RunOptions;
@@ -89,13 +89,6 @@ Status run_loop(Run *run, const char *stage, const Loop *loop);
 /* Not collective: drops a finished stage's outcome and time, which keeps checkpoints small and
  * frees its name. A resumed program that reaches the stage again computes it again. */
 void run_forget(Run *run, const char *stage);
-
-/* As their shard_ namesakes, but over the run's ranks, which may be the calling rank alone. */
-bool run_is_root(const Run *run);
-void run_range(const Run *run, size_t count, size_t *first, size_t *end);
-Status run_agree(const Run *run, Status status);
-Status run_share(const Run *run, void *data, size_t bytes);
-Status run_sum(const Run *run, const float *vectors, size_t parts, size_t length, double *sum);
 
 /* The rest needs no run, and is not collective. */
 

@@ -104,9 +104,9 @@ static Status prepare(Run *run, const char *name, size_t bytes, Stage **found) {
 Status stage_enter(Run *run, const char *name, size_t bytes, Stage **stage, bool *finished) {
     bool stop = false;
     *stage = NULL;
-    TRY(stop_vote(run, run_is_root(run) ? prepare(run, name, bytes, stage) : OK, &stop));
+    TRY(stop_vote(run, shard_is_root() ? prepare(run, name, bytes, stage) : OK, &stop));
     *finished = *stage && (*stage)->finished;
-    TRY(run_share(run, finished, sizeof(*finished)));
+    TRY(shard_share(finished, sizeof(*finished)));
     return stop && !*finished ? stage_leave(run, *stage, STOPPED) : OK;
 }
 
@@ -124,6 +124,6 @@ Status stage_leave(Run *run, Stage *stage, Status ending) {
     run->advanced = true;
     Status closed = stage ? close_stage(run, stage, ending) : OK;
     if (ending != OK && ending != STOPPED) return ending;
-    TRY(run_agree(run, closed));
+    TRY(shard_agree(closed));
     return ending == STOPPED && run->options.path ? stop_conclude(run) : ending;
 }

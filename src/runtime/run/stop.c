@@ -50,9 +50,9 @@ bool stop_is_late(const Run *run) {
 Status stop_vote(Run *run, Status status, bool *stop) {
     bool wish = run->options.path && run->advanced && (caught || stop_is_late(run));
     double votes[] = {status != OK, wish};
-    TRY(run_largest(run, votes, LENGTH(votes)));
+    TRY(shard_largest(votes, LENGTH(votes)));
     *stop = votes[1] > 0;
-    return votes[0] > 0 ? run_agree(run, status) : OK;
+    return votes[0] > 0 ? shard_agree(status) : OK;
 }
 
 static const char *reason(const Run *run, int signal_number) {
@@ -64,11 +64,11 @@ static const char *reason(const Run *run, int signal_number) {
 
 Status stop_conclude(Run *run) {
     double signal_number = caught;
-    TRY(run_largest(run, &signal_number, 1));
+    TRY(shard_largest(&signal_number, 1));
     TRY(timing_record(run));
-    return run_agree(run, FAIL(STOPPED,
-                               "stopped %s, with the work so far saved. Run the same command "
-                               "again%s to finish %s",
-                               reason(run, (int)signal_number),
-                               run->options.force ? ", without --force," : "", run->options.path));
+    return shard_agree(FAIL(STOPPED,
+                            "stopped %s, with the work so far saved. Run the same command "
+                            "again%s to finish %s",
+                            reason(run, (int)signal_number),
+                            run->options.force ? ", without --force," : "", run->options.path));
 }

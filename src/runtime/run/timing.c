@@ -7,7 +7,6 @@
 
 #include "core/clock.h"
 #include "runtime/run/internal.h"
-#include "runtime/shard/shard.h"
 
 enum { MOST_SLOTS = 4096, KINDS = 3 }; /* an attribute holds 64 kB at most */
 static const char GROUP[] = "timing";
@@ -23,7 +22,7 @@ Status timing_publish(Store *store, const char *stage, double done, double total
 
 Status timing_lay_out(Run *run, Store *store) {
     SCRATCH(scratch);
-    size_t slots = size_min(run_ranks(run), MOST_SLOTS);
+    size_t slots = size_min(shard_ranks(), MOST_SLOTS);
     double *zeros = NULL;
     uint64_t bits = 0;
     if (getentropy(&bits, sizeof(bits)) != 0)
@@ -49,20 +48,19 @@ static Status add_sitting(Store *store, const char *key, const double *seconds, 
 
 Status timing_record(Run *run) {
     SCRATCH(scratch);
-    size_t ranks = run_ranks(run);
+    size_t ranks = shard_ranks();
     double now = clock_seconds(), waiting = shard_waited() - run->waited_before, *all = NULL;
     double own[KINDS] = {fmax(0, now - run->opened - waiting - run->writing), waiting,
                          run->writing};
     run->opened = now;
     run->waited_before += waiting;
     run->writing = 0;
-    TRY(run_agree(run, NEW(&scratch, all, KINDS * ranks)));
-    for (size_t kind = 0; all && kind < KINDS; kind++)
-        all[kind * ranks + run_rank(run)] = own[kind];
-    TRY(run_total(run, all, KINDS * ranks));
+    TRY(shard_agree(NEW(&scratch, all, KINDS * ranks)));
+    for (size_t kind = 0; all && kind < KINDS; kind++) all[kind * ranks + shard_rank()] = own[kind];
+    TRY(shard_total(all, KINDS * ranks));
     for (size_t kind = 0; kind < KINDS; kind++)
-        TRY(ON_RUN_ROOT(run, add_sitting(run->store, KEYS[kind], all + kind * ranks, ranks)));
-    return ON_RUN_ROOT(run, store_flush(run->store));
+        TRY(ON_ROOT(add_sitting(run->store, KEYS[kind], all + kind * ranks, ranks)));
+    return ON_ROOT(store_flush(run->store));
 }
 
 Status run_inspect(Arena *arena, Store *store, RunState *state) {

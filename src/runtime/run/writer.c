@@ -11,7 +11,7 @@ enum { MOST_HELD = 1 << 14, MOST_UNMARKED = 1 << 17 };
 
 Status writer_open(Arena *arena, Run *run, const Stream *stream, size_t record_size,
                    Writer *writer) {
-    size_t room = size_min(SMALLEST_BUFFER + BUFFER_A_RANK * run_ranks(run), LARGEST_BUFFER);
+    size_t room = size_min(SMALLEST_BUFFER + BUFFER_A_RANK * shard_ranks(), LARGEST_BUFFER);
     size_t held = size_max(1, size_min(room / record_size, MOST_HELD));
     *writer = (Writer){run, stream, record_size, .held.capacity = held,
                        .unmarked.capacity = MOST_UNMARKED};

@@ -24,7 +24,7 @@ Status farm_work_item(const Farm *farm, FarmItem item, double *work, double *out
 Status farm_spread(const Farm *farm, const Spread *spread) {
     Hand hand = {.farm = farm};
     SCRATCH(scratch);
-    size_t ranks = spread->alone ? 1 : shard_ranks();
+    size_t ranks = shard_ranks();
     Status status = hand_open(&scratch, ranks, &hand);
     if (ranks == 1) return status == OK ? farm_lead(&hand, spread, 1) : status;
     TRY(shard_agree(status));

@@ -35,9 +35,6 @@ void shard_range(size_t count, size_t *first, size_t *end);
  * not depend on how the parts were dealt to ranks. Any non-finite value makes the whole sum NaN. */
 Status shard_sum(const float *vectors, size_t parts, size_t length, double *sum);
 
-/* The same sum and the same bits, of this rank's vectors alone. Not collective. */
-void shard_sum_alone(const float *vectors, size_t parts, size_t length, double *sum);
-
 /* Collective, in place: the largest of each value over the ranks, or their total. A total's last
  * bits depend on the ranks unless the sum is exact, as it is for counts. */
 Status shard_largest(double *values, size_t count);

@@ -7,7 +7,6 @@
 typedef struct Board Board;
 
 typedef struct {
-    bool alone;                /* use only the calling rank */
     double longest_task;       /* seconds; 0 for the default */
     bool (*interrupted)(void); /* asked on every rank; may be null */
 

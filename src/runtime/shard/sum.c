@@ -19,11 +19,6 @@ static void add_parts(const float *vectors, size_t parts, size_t length, double 
     SIMD(sum_on_grid)(vectors, parts, length, ldexp(1.5, e + b), sum);
 }
 
-void shard_sum_alone(const float *vectors, size_t parts, size_t length, double *sum) {
-    double largest = SIMD(sum_largest_magnitude)(vectors, parts * length);
-    add_parts(vectors, parts, length, largest, (double)parts, sum);
-}
-
 Status shard_sum(const float *vectors, size_t parts, size_t length, double *sum) {
     double largest = SIMD(sum_largest_magnitude)(vectors, parts * length);
     double all_parts = (double)parts;
