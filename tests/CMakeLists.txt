@@ -24,7 +24,7 @@ foreach(source ${sources})
   endif()
 endforeach()
 
-# bench/forecast.py builds these under SimGrid. This target only tells the linter how to read them.
-file(GLOB forecast_sources CONFIGURE_DEPENDS ../bench/forecast*.c)
-add_library(forecast_sources OBJECT EXCLUDE_FROM_ALL ${forecast_sources})
-target_link_libraries(forecast_sources PRIVATE costate_options)
+# bench/scaling.py builds these under SimGrid. This target only tells the linter how to read them.
+file(GLOB scaling_sources CONFIGURE_DEPENDS ../bench/scaling*.c)
+add_library(scaling_sources OBJECT EXCLUDE_FROM_ALL ${scaling_sources})
+target_link_libraries(scaling_sources PRIVATE costate_options)

@@ -7,13 +7,13 @@
 
 static const char *const ORDER_NAMES[] = {"", DATE_ORDER_NAMES};
 
-static size_t count_valid(const Entry *entries, size_t count, DateOrder order) {
+static size_t count_valid(const DatedRow *entries, size_t count, DateOrder order) {
     size_t valid = 0;
     while (valid < count && date_resolve(entries[valid].written, order) >= 0) valid++;
     return valid;
 }
 
-static Status refuse_date(const char *path, const Entry *entry, const char *fault,
+static Status refuse_date(const char *path, const DatedRow *entry, const char *fault,
                           const char *order) {
     const int32_t *part = entry->written.part;
     return FAIL(BAD_INPUT, "%s, line %u: the date %02d/%02d/%02d %s%s", path, entry->line, part[0],
@@ -21,7 +21,7 @@ static Status refuse_date(const char *path, const Entry *entry, const char *faul
 }
 
 /* The stated order, or else the only one under which every date exists. */
-static Status choose_order(const SheetRequest *request, const Entry *entries, size_t count,
+static Status choose_order(const SheetRequest *request, const DatedRow *entries, size_t count,
                            DateOrder *order) {
     size_t first = 0, best = 0, fitting = 0;
     while (first < count && entries[first].written.form != FORM_UNORDERED) first++;
@@ -43,16 +43,16 @@ static Status choose_order(const SheetRequest *request, const Entry *entries, si
 }
 
 static int compare_entries(const void *a, const void *b) {
-    const Entry *left = a, *right = b;
+    const DatedRow *left = a, *right = b;
     if (left->date != right->date) return left->date < right->date ? -1 : 1;
     if (left->column != right->column) return left->column < right->column ? -1 : 1;
     return left->line < right->line ? -1 : 1;
 }
 
-static Status count_dates(const char *path, const Entry *entries, size_t count, size_t width,
+static Status count_dates(const char *path, const DatedRow *entries, size_t count, size_t width,
                           Sheet *sheet) {
     sheet->rows = 1;
-    for (const Entry *entry = entries + 1; entry < entries + count; entry++) {
+    for (const DatedRow *entry = entries + 1; entry < entries + count; entry++) {
         sheet->rows += entry->date != entry[-1].date;
         if (entry->date != entry[-1].date || entry->column != entry[-1].column) continue;
         bool is_long = width < sheet->columns;
@@ -75,20 +75,20 @@ static void recognise_years(Sheet *sheet) {
         sheet->dates[row] = sheet->dates[row] * 10000 + 1231;
 }
 
-Status sheet_arrange(Arena *arena, const SheetRequest *request, Entry *entries, size_t count,
+Status sheet_arrange(Arena *arena, const SheetRequest *request, DatedRow *entries, size_t count,
                      const double *values, size_t width, Sheet *sheet) {
     DateOrder order = DATES_UNSTATED;
     TRY(choose_order(request, entries, count, &order));
     sheet->calendar = date_calendar(entries[0].written);
     for (size_t i = 0; i < count; i++) entries[i].date = date_resolve(entries[i].written, order);
-    qsort(entries, count, sizeof(Entry), compare_entries);
+    qsort(entries, count, sizeof(DatedRow), compare_entries);
     TRY(count_dates(request->path, entries, count, width, sheet));
     TRY(NEW(arena, sheet->dates, sheet->rows));
     TRY(NEW(arena, sheet->lines, sheet->rows));
     TRY(NEW(arena, sheet->values, sheet->rows * sheet->columns));
     for (size_t i = 0; i < sheet->rows * sheet->columns; i++) sheet->values[i] = NAN;
     for (size_t i = 0, row = 0; i < count; i++) {
-        const Entry *entry = &entries[i];
+        const DatedRow *entry = &entries[i];
         row += i > 0 && entry->date != entry[-1].date;
         sheet->dates[row] = entry->date;
         if (!sheet->lines[row] || entry->line < sheet->lines[row]) sheet->lines[row] = entry->line;

@@ -56,9 +56,9 @@ Status history_settle_frequency(History *history, const char *date_heading, doub
 typedef struct {
     size_t count, gains;
     double total, largest; /* of absolute returns */
-} Sizes;
+} ReturnSizes;
 
-static void add_sizes(const History *history, size_t asset, Sizes *sizes) {
+static void add_sizes(const History *history, size_t asset, ReturnSizes *sizes) {
     for (size_t t = 0; t < history->periods; t++) {
         double value = history->returns[t * history->assets + asset];
         if (isnan(value)) continue;
@@ -74,7 +74,7 @@ static void add_sizes(const History *history, size_t asset, Sizes *sizes) {
 static const double WILD = 1.5, STILL = 0.006, RISKLESS = 0.5;
 
 static Status check_column(const History *history, size_t asset, HistoryUnit unit) {
-    Sizes sizes = {0};
+    ReturnSizes sizes = {0};
     add_sizes(history, asset, &sizes);
     if (sizes.count < 8) return OK;
     double mean = sizes.total / (double)sizes.count, periods = history->periods_per_year;
@@ -92,7 +92,7 @@ static Status check_column(const History *history, size_t asset, HistoryUnit uni
 }
 
 Status history_check_unit(const History *history, HistoryUnit unit) {
-    Sizes sizes = {0};
+    ReturnSizes sizes = {0};
     for (size_t asset = 0; asset < history->assets; asset++) {
         TRY(check_column(history, asset, unit));
         add_sizes(history, asset, &sizes);

@@ -26,7 +26,7 @@ static bool is_field(const char *text) {
 }
 
 /* LOW and OPEN are tickers too, so a row of fields must have a price or a return. */
-static bool is_field_row(const Row *row) {
+static bool is_field_row(const TableRow *row) {
     size_t fields = 0, others = 0, filled = 0;
     for (size_t column = 1; column < row->count; column++) {
         filled += *row->cells[column] != '\0';
@@ -37,7 +37,7 @@ static bool is_field_row(const Row *row) {
 }
 
 /* A merged cell leaves the rest of its span empty. */
-static char *spanning_cell(const Row *row, size_t column) {
+static char *spanning_cell(const TableRow *row, size_t column) {
     column = size_min(column, row->count - 1);
     while (column > 1 && !*row->cells[column]) column--;
     return row->cells[column];
@@ -59,8 +59,8 @@ static Status split_heading(Arena *arena, const char *text, Heading *heading) {
 }
 
 /* Headings are split only if all can be, and some field is a price or a return. */
-static Status split_headings(Arena *arena, const Layout *layout, Heading *headings) {
-    const Row *header = &layout->header;
+static Status split_headings(Arena *arena, const SheetLayout *layout, Heading *headings) {
+    const TableRow *header = &layout->header;
     Heading *split = NULL;
     bool valued = false;
     TRY(NEW(arena, split, header->count));
@@ -74,8 +74,8 @@ static Status split_headings(Arena *arena, const Layout *layout, Heading *headin
     return OK;
 }
 
-static size_t find_name_column(const Reader *reader, const Layout *layout) {
-    const Row *header = &layout->header;
+static size_t find_name_column(const TableReader *reader, const SheetLayout *layout) {
+    const TableRow *header = &layout->header;
     size_t named = TABLE_ABSENT, fields = 0;
     for (size_t column = 0; column < header->count; column++) {
         const char *heading = header->cells[column], *cell = row_cell(&reader->row, column);
@@ -91,7 +91,7 @@ static size_t find_name_column(const Reader *reader, const Layout *layout) {
 }
 
 /* A file with one name's fields gives that name by its own. */
-static Status describe_fields(Arena *arena, const char *path, const Row *header,
+static Status describe_fields(Arena *arena, const char *path, const TableRow *header,
                               Heading *headings) {
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
     const char *ending = strcasestr(base, ".csv");
@@ -103,9 +103,9 @@ static Status describe_fields(Arena *arena, const char *path, const Row *header,
     return OK;
 }
 
-static Status describe(Arena *arena, const Reader *reader, const Row *above, Layout *layout,
-                       Heading *headings) {
-    const Row *header = &layout->header;
+static Status describe(Arena *arena, const TableReader *reader, const TableRow *above,
+                       SheetLayout *layout, Heading *headings) {
+    const TableRow *header = &layout->header;
     bool fields_above = above && is_field_row(above), fields_here = is_field_row(header);
     layout->name_column = find_name_column(reader, layout);
     bool is_long = layout->name_column != TABLE_ABSENT;
@@ -113,7 +113,8 @@ static Status describe(Arena *arena, const Reader *reader, const Row *above, Lay
         table_same_heading(row_cell(above, layout->date_column), "date"))
         return reader_refuse(reader, header, 1, "is in a second header row; keep only the names");
     if (above && !is_long && fields_above != fields_here) {
-        const Row *fields = fields_above ? above : header, *names = fields_above ? header : above;
+        const TableRow *fields = fields_above ? above : header,
+                       *names = fields_above ? header : above;
         for (size_t column = 1; column < header->count; column++)
             headings[column] =
                 (Heading){spanning_cell(names, column), spanning_cell(fields, column)};
@@ -124,7 +125,7 @@ static Status describe(Arena *arena, const Reader *reader, const Row *above, Lay
 }
 
 /* Lower is better. A long table's only other column, or its "value", needs no known field. */
-static size_t rank_column(const Layout *layout, SeriesKind kind, const Heading *heading) {
+static size_t rank_column(const SheetLayout *layout, SeriesKind kind, const Heading *heading) {
     if (!heading->field) return 0;
     size_t rank =
         heading_rank(heading->field, kind == SERIES_PRICES ? PRICE_FIELDS : RETURN_FIELDS);
@@ -133,8 +134,8 @@ static size_t rank_column(const Layout *layout, SeriesKind kind, const Heading *
     return only || table_same_heading(heading->field, "value") ? LENGTH(PRICE_FIELDS) : rank;
 }
 
-Status layout_choose_columns(Arena *arena, const Reader *reader, SeriesKind kind, const Row *above,
-                             Layout *layout) {
+Status layout_choose_columns(Arena *arena, const TableReader *reader, SeriesKind kind,
+                             const TableRow *above, SheetLayout *layout) {
     size_t width = layout->header.count, best = TABLE_ABSENT;
     Heading *headings = NULL;
     TRY(NEW(arena, headings, width));

@@ -12,7 +12,7 @@ typedef struct {
     int32_t value[3];
     size_t digits[3]; /* NAMED for a month's name */
     size_t count;
-} Parts;
+} DateParts;
 
 static int month_number(const char *text, size_t length) {
     static const char *const NAMES[] = {"january",   "february", "march",    "april",
@@ -23,7 +23,7 @@ static int month_number(const char *text, size_t length) {
     return 0;
 }
 
-static bool take_part(const char **text, Parts *parts) {
+static bool take_part(const char **text, DateParts *parts) {
     size_t digits = strspn(*text, "0123456789"), length = digits;
     while (!digits && isalpha((unsigned char)(*text)[length])) length++;
     if (digits > 9 || (!digits && !month_number(*text, length))) return false;
@@ -40,7 +40,7 @@ static bool is_time(const char *text) {
     return digits >= 1 && digits <= 2 && text[1 + digits] == ':';
 }
 
-static bool split(const char *text, Parts *parts) {
+static bool split(const char *text, DateParts *parts) {
     while (parts->count < 3 && take_part(&text, parts)) {
         if (!*text || is_time(text)) return true;
         bool monthly = parts->count == 1 && parts->digits[0] == 4 && strchr("mM", *text);
@@ -72,7 +72,7 @@ static WrittenDate from_three(const int32_t *value, const size_t *digits) {
 }
 
 WrittenDate date_scan(const char *text) {
-    Parts parts = {0};
+    DateParts parts = {0};
     if (!split(text, &parts)) return (WrittenDate){0};
     const int32_t *value = parts.value;
     const size_t *digits = parts.digits;

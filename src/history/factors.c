@@ -17,10 +17,10 @@ typedef struct {
     double per_year;
     double *returns;         /* rows x assets; each regression leaves its residuals here */
     double *levels, *shocks; /* rows x factors: Y, and Y' - Y until it becomes u */
-} Sample;
+} FactorSample;
 
 static void add_period(const History *history, const Predictors *predictors, const Window *window,
-                       size_t from, size_t to, Sample *sample) {
+                       size_t from, size_t to, FactorSample *sample) {
     size_t k = sample->factors, row = sample->rows++;
     for (size_t f = 0; f < k; f++) {
         sample->levels[row * k + f] = predictors->values[from * k + f];
@@ -36,9 +36,9 @@ static void add_period(const History *history, const Predictors *predictors, con
 
 /* Returns are compounded from one new value of the predictors to the next. */
 static Status gather(Arena *arena, const History *history, const Predictors *predictors,
-                     const Window *window, Sample *sample) {
+                     const Window *window, FactorSample *sample) {
     size_t most = window->end - window->first, from = SIZE_MAX, steps = 0;
-    *sample = (Sample){.assets = window->count, .factors = predictors->count};
+    *sample = (FactorSample){.assets = window->count, .factors = predictors->count};
     TRY(NEW(arena, sample->returns, most * sample->assets));
     TRY(NEW(arena, sample->levels, most * sample->factors));
     TRY(NEW(arena, sample->shocks, most * sample->factors));
@@ -69,8 +69,8 @@ static void centre(double *values, size_t rows, size_t columns, double *mean) {
         for (size_t j = 0; j < columns; j++) values[t * columns + j] -= mean[j];
 }
 
-static Status fit_reversion(const Predictors *predictors, Sample *sample, const double *mean_level,
-                            Market *market) {
+static Status fit_reversion(const Predictors *predictors, FactorSample *sample,
+                            const double *mean_level, Market *market) {
     int rows = (int)sample->rows, k = (int)sample->factors;
     double mean_change[MAX_FACTORS];
     centre(sample->shocks, sample->rows, sample->factors, mean_change);
@@ -91,7 +91,7 @@ static Status fit_reversion(const Predictors *predictors, Sample *sample, const 
 }
 
 /* Least squares of the returns on centred `regressors`: slopes (assets x factors), and X^T X. */
-static Status regress(const Predictors *predictors, Sample *sample, const double *regressors,
+static Status regress(const Predictors *predictors, FactorSample *sample, const double *regressors,
                       double *slopes, double *gram) {
     int rows = (int)sample->rows, n = (int)sample->assets, k = (int)sample->factors;
     double root[MAX_FACTORS * MAX_FACTORS];
@@ -123,7 +123,7 @@ static void add_factor_risk(const double *exposure, Market *market) {
                 cblas_ddot((int)k, market->cross_covariance + i * k, 1, exposure + j * k, 1);
 }
 
-static Status fit_covariance(Arena *scratch, const Predictors *predictors, Sample *sample,
+static Status fit_covariance(Arena *scratch, const Predictors *predictors, FactorSample *sample,
                              Market *market, double *shrinkage) {
     size_t n = sample->assets, k = sample->factors;
     double *exposure = NULL, *mean = NULL, gram[MAX_FACTORS * MAX_FACTORS];
@@ -145,7 +145,7 @@ static Status fit_covariance(Arena *scratch, const Predictors *predictors, Sampl
 Status factors_fit(const History *history, const Predictors *predictors, const Window *window,
                    Market *market, double *mean_factors, double *shrinkage) {
     SCRATCH(scratch);
-    Sample sample;
+    FactorSample sample;
     TRY(gather(&scratch, history, predictors, window, &sample));
     size_t n = sample.assets, k = sample.factors;
     double gram[MAX_FACTORS * MAX_FACTORS];

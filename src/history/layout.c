@@ -10,7 +10,7 @@ static const char *const DATE_HEADINGS[] = {
     "time",  "period", "day",      "week",      "month",      "year",
     NULL};
 
-static size_t find_date_heading(const Row *row) {
+static size_t find_date_heading(const TableRow *row) {
     size_t best = TABLE_ABSENT, best_rank = TABLE_ABSENT;
     for (size_t column = 0; column < row->count; column++) {
         size_t rank = heading_rank(row->cells[column], DATE_HEADINGS);
@@ -19,13 +19,13 @@ static size_t find_date_heading(const Row *row) {
     return best;
 }
 
-static DateForm form_at(const Row *row, size_t column) {
+static DateForm form_at(const TableRow *row, size_t column) {
     return date_scan(row_cell(row, column)).form;
 }
 
 /* The column of the row's date, or TABLE_ABSENT. A heading such as DAY may be a ticker, so a
  * calendar date elsewhere outranks a bare number under it. */
-static size_t find_date(const Row *row, const Row *header) {
+static size_t find_date(const TableRow *row, const TableRow *header) {
     size_t headed = find_date_heading(header);
     DateForm form = headed == TABLE_ABSENT ? FORM_NONE : form_at(row, headed);
     if (form != FORM_NONE && form != FORM_COUNTER) return headed;
@@ -40,8 +40,8 @@ static size_t find_date(const Row *row, const Row *header) {
 }
 
 /* An undated row of values is no title, nor a second header. */
-static Status check_not_damaged(const Reader *reader, const Row *header) {
-    const Row *row = &reader->row;
+static Status check_not_damaged(const TableReader *reader, const TableRow *header) {
+    const TableRow *row = &reader->row;
     size_t headed = find_date_heading(header), numbers = 0, fractions = 0;
     for (size_t column = 0; column < row->count; column++) {
         if (!number_is_valid(row->cells[column])) continue;
@@ -59,13 +59,13 @@ static Status check_not_damaged(const Reader *reader, const Row *header) {
 }
 
 /* pandas puts the dates' heading alone on a last row of the header. */
-static bool is_index_row(const Row *row, const Row *header) {
+static bool is_index_row(const TableRow *row, const TableRow *header) {
     return row->count == 1 && header->count > 1 && find_date_heading(row) == 0;
 }
 
-Status layout_read(Arena *arena, Reader *reader, SeriesKind kind, Layout *layout) {
-    *layout = (Layout){.name_column = TABLE_ABSENT};
-    Row above = {0}, *header = &layout->header;
+Status layout_read(Arena *arena, TableReader *reader, SeriesKind kind, SheetLayout *layout) {
+    *layout = (SheetLayout){.name_column = TABLE_ABSENT};
+    TableRow above = {0}, *header = &layout->header;
     for (size_t notes = 0;; notes++) {
         if (!reader->row.count || notes > TABLE_MAX_NOTES)
             return FAIL(BAD_INPUT,

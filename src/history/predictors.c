@@ -11,7 +11,7 @@ typedef struct {
     bool log;
     char operation; /* '/', '-' or 0 */
     size_t left, right;
-} Formula;
+} PredictorFormula;
 
 static size_t find_series(const Sheet *sheet, const char *text, size_t length) {
     char name[TABLE_MAX_LABEL_BYTES + 1] = "";
@@ -28,9 +28,9 @@ static size_t find_series(const Sheet *sheet, const char *text, size_t length) {
 }
 
 /* A heading may itself hold a slash, as b/m does, so whole headings are tried first. */
-static bool parse_formula(const Sheet *sheet, const char *text, Formula *formula) {
+static bool parse_formula(const Sheet *sheet, const char *text, PredictorFormula *formula) {
     size_t length = strlen(text);
-    *formula = (Formula){.left = find_series(sheet, text, length)};
+    *formula = (PredictorFormula){.left = find_series(sheet, text, length)};
     if (formula->left != TABLE_ABSENT) return true;
     formula->log = strncmp(text, "log(", 4) == 0 && text[length - 1] == ')';
     if (formula->log) text += 4, length -= 5;
@@ -46,7 +46,7 @@ static bool parse_formula(const Sheet *sheet, const char *text, Formula *formula
     return false;
 }
 
-static double evaluate(const Formula *formula, const double *row) {
+static double evaluate(const PredictorFormula *formula, const double *row) {
     double value = row[formula->left];
     if (formula->operation == '/') value /= row[formula->right];
     if (formula->operation == '-') value -= row[formula->right];
@@ -106,7 +106,7 @@ Status predictors_align(const char *path, Sheet *sheet, const History *history, 
 
 static Status fill_series(const Sheet *sheet, const size_t *rows, size_t periods, size_t index,
                           Predictors *predictors) {
-    Formula formula;
+    PredictorFormula formula;
     if (!parse_formula(sheet, predictors->names[index], &formula))
         return FAIL(BAD_INPUT,
                     "%s: the predictor \"%.80s\" is not a column (such as \"%s\"), A/B or "

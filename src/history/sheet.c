@@ -11,19 +11,19 @@ enum { LONG_ROW_CELLS = 2 };
 typedef struct {
     const char *text;
     uint32_t column;
-} Name;
+} NamedColumn;
 
 typedef struct {
     const SheetRequest *request;
     Arena *arena;
-    Reader reader;
-    Layout layout;
+    TableReader reader;
+    SheetLayout layout;
     List *entries, *values, *names;
-    void *name_tree; /* of Name, in the long format */
-} Scan;
+    void *name_tree; /* of NamedColumn, in the long format */
+} SheetScan;
 
 static int compare_names(const void *a, const void *b) {
-    return strcmp(((const Name *)a)->text, ((const Name *)b)->text);
+    return strcmp(((const NamedColumn *)a)->text, ((const NamedColumn *)b)->text);
 }
 
 static void keep_name(void *name) {
@@ -31,25 +31,25 @@ static void keep_name(void *name) {
 }
 
 static void release_tree(void *scan) {
-    tdestroy(((Scan *)scan)->name_tree, keep_name);
+    tdestroy(((SheetScan *)scan)->name_tree, keep_name);
 }
 
-static Status add_name(Scan *scan, const char *text) {
-    Name *name = NULL;
+static Status add_name(SheetScan *scan, const char *text) {
+    NamedColumn *name = NULL;
     char *copy = NULL;
     TRY(NEW(scan->arena, name, 1));
     TRY(arena_format(scan->arena, &copy, "%s", text));
-    *name = (Name){copy, (uint32_t)scan->names->count};
+    *name = (NamedColumn){copy, (uint32_t)scan->names->count};
     if (!tsearch(name, &scan->name_tree, compare_names)) return FAIL(FAILED, "out of memory");
     return list_append(scan->names, (const void *)&copy, 1);
 }
 
 /* The column of a long row's name, or UINT32_MAX if that was not asked for. */
-static Status find_column(Scan *scan, uint32_t *column) {
-    const Row *row = &scan->reader.row;
+static Status find_column(SheetScan *scan, uint32_t *column) {
+    const TableRow *row = &scan->reader.row;
     size_t place = scan->layout.name_column;
-    Name key = {row_cell(row, place), 0};
-    Name **found = (Name **)tfind(&key, &scan->name_tree, compare_names);
+    NamedColumn key = {row_cell(row, place), 0};
+    NamedColumn **found = (NamedColumn **)tfind(&key, &scan->name_tree, compare_names);
     if (!*key.text) return reader_refuse(&scan->reader, row, place, "is not a name");
     *column = found ? (*found)->column : UINT32_MAX;
     if (found || scan->request->names) return OK;
@@ -60,7 +60,7 @@ static Status find_column(Scan *scan, uint32_t *column) {
     return add_name(scan, key.text);
 }
 
-static Status check_value(const Scan *scan, size_t column, double value) {
+static Status check_value(const SheetScan *scan, size_t column, double value) {
     const char *fault = NULL;
     if (scan->request->kind == SERIES_PRICES && value <= 0)
         fault =
@@ -74,7 +74,7 @@ static Status check_value(const Scan *scan, size_t column, double value) {
 }
 
 /* French's data library marks gaps with -99.99 and -999. */
-static Status read_value(const Scan *scan, size_t column, double *value) {
+static Status read_value(const SheetScan *scan, size_t column, double *value) {
     const char *text = row_cell(&scan->reader.row, column);
     *value = NAN;
     if ((*text < '0' || *text > '9') && number_is_missing(text)) return OK;
@@ -84,9 +84,9 @@ static Status read_value(const Scan *scan, size_t column, double *value) {
     return check_value(scan, column, *value);
 }
 
-static Status read_row(Scan *scan, WrittenDate written) {
-    const Layout *layout = &scan->layout;
-    const Row *row = &scan->reader.row;
+static Status read_row(SheetScan *scan, WrittenDate written) {
+    const SheetLayout *layout = &scan->layout;
+    const TableRow *row = &scan->reader.row;
     bool is_long = layout->name_column != TABLE_ABSENT;
     size_t count = scan->entries->count + 1;
     TRY(reader_check_width(&scan->reader, &layout->header, layout->header.count));
@@ -96,7 +96,8 @@ static Status read_row(Scan *scan, WrittenDate written) {
                     scan->reader.path, row->line, row->count, layout->header.count);
     TRY(reader_check_size(&scan->reader, is_long ? 0 : count,
                           count * (is_long ? LONG_ROW_CELLS : layout->count)));
-    Entry entry = {.written = written, .line = (uint32_t)row->line, .index = (uint32_t)count - 1};
+    DatedRow entry = {
+        .written = written, .line = (uint32_t)row->line, .index = (uint32_t)count - 1};
     if (is_long) TRY(find_column(scan, &entry.column));
     if (entry.column == UINT32_MAX) return OK;
     double *values = list_extend(scan->values, layout->count);
@@ -107,8 +108,8 @@ static Status read_row(Scan *scan, WrittenDate written) {
 }
 
 /* Below the rows come notes, or after an empty line another table, which has a header. */
-static Status read_tail(Scan *scan) {
-    Reader *reader = &scan->reader;
+static Status read_tail(SheetScan *scan) {
+    TableReader *reader = &scan->reader;
     size_t line = reader->row.line;
     bool apart = reader->row.after_blank && note_is_wordy(&reader->row);
     if (!apart && !note_starts_footer(reader, scan->layout.header.count))
@@ -130,8 +131,8 @@ static Status read_tail(Scan *scan) {
     return reader_finish(reader);
 }
 
-static Status read_rows(Scan *scan) {
-    const Row *row = &scan->reader.row;
+static Status read_rows(SheetScan *scan) {
+    const TableRow *row = &scan->reader.row;
     size_t column = scan->layout.date_column;
     Calendar calendar = date_calendar(date_scan(row_cell(row, column)));
     while (row->count) {
@@ -145,8 +146,8 @@ static Status read_rows(Scan *scan) {
     return OK;
 }
 
-static Status select_names(Arena *scratch, Scan *scan) {
-    Layout *layout = &scan->layout;
+static Status select_names(Arena *scratch, SheetScan *scan) {
+    SheetLayout *layout = &scan->layout;
     bool is_long = layout->name_column != TABLE_ABSENT;
     char *const *names = scan->request->names ? scan->request->names : layout->names;
     size_t count = scan->request->names ? scan->request->name_count : is_long ? 0 : layout->count;
@@ -164,10 +165,10 @@ static Status select_names(Arena *scratch, Scan *scan) {
 }
 
 Status sheet_read(Arena *arena, const SheetRequest *request, Sheet *sheet) {
-    Scan scan = {.request = request, .arena = arena};
+    SheetScan scan = {.request = request, .arena = arena};
     SCRATCH(scratch);
     TRY(arena_defer(&scratch, release_tree, &scan));
-    TRY(list_create(&scratch, sizeof(Entry), &scan.entries));
+    TRY(list_create(&scratch, sizeof(DatedRow), &scan.entries));
     TRY(list_create(&scratch, sizeof(double), &scan.values));
     TRY(list_create(arena, sizeof(char *), &scan.names));
     TRY(reader_open(&scratch, request->path, &scan.reader));

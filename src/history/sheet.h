@@ -37,9 +37,9 @@ typedef struct {
     uint32_t line;
     uint32_t index;  /* among the rows read */
     uint32_t column; /* in the long format */
-} Entry;
+} DatedRow;
 
 /* Dates the entries and sorts them. Each has `width` of the `values`: one in the long format,
  * else all of a row. Fills the sheet, whose columns and names are set already. */
-Status sheet_arrange(Arena *arena, const SheetRequest *request, Entry *entries, size_t count,
+Status sheet_arrange(Arena *arena, const SheetRequest *request, DatedRow *entries, size_t count,
                      const double *values, size_t width, Sheet *sheet);

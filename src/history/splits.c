@@ -6,8 +6,8 @@
 
 enum { ROWS_BEFORE = 20, ROWS_AFTER = 10, LEAST_MOVES = 4, LEAST_SUSPECTS = 4 };
 
-/* Sizes in nearby moves: one jump of CERTAIN is refused, and so are jumps of SUSPECT that come
- * more often than real crashes do. */
+/* ReturnSizes in nearby moves: one jump of CERTAIN is refused, and so are jumps of SUSPECT that
+ * come more often than real crashes do. */
 static const double CERTAIN = 20, SUSPECT = 6, CRASHES_A_NAME_YEAR = 0.01;
 
 typedef struct {

@@ -12,12 +12,12 @@ typedef struct {
     size_t item;
     double sign; /* of the slack's change as the item's value rises */
     double start, slack, dual;
-} Limit;
+} Inequality;
 
 struct Central {
     Program program;
     Conjugate conjugate;
-    Limit *limits;
+    Inequality *limits;
     size_t limit_count;
     double *start, *step;
 };
@@ -30,7 +30,7 @@ static void list_limits(Central *central) {
         for (size_t side = 0; side < 2; side++)
             if (!central->conjugate.held[k] && isfinite(slacks[side]))
                 central->limits[central->limit_count++] =
-                    (Limit){.item = k, .sign = side ? -1 : 1, .start = slacks[side]};
+                    (Inequality){.item = k, .sign = side ? -1 : 1, .start = slacks[side]};
     }
 }
 
@@ -69,7 +69,7 @@ static double begin(Central *central, const double *drift, double epsilon, doubl
     double pull = program->kernels->largest_magnitude(central->conjugate.residual, program->assets);
     double strength = greater(epsilon, pull / (double)program->assets);
     for (size_t j = 0; j < central->limit_count; j++) {
-        Limit *limit = &central->limits[j];
+        Inequality *limit = &central->limits[j];
         limit->slack = limit->start;
         limit->dual = strength / limit->start;
     }
@@ -80,7 +80,7 @@ static bool find_step(Central *central, double strength, double reduction) {
     Conjugate *conjugate = &central->conjugate;
     memset(conjugate->curvature, 0, central->program.items * sizeof(double));
     for (size_t j = 0; j < central->limit_count; j++) {
-        const Limit *limit = &central->limits[j];
+        const Inequality *limit = &central->limits[j];
         conjugate->curvature[limit->item] += limit->dual / limit->slack;
         conjugate->residual[limit->item] += limit->sign * strength / limit->slack;
     }
@@ -88,11 +88,11 @@ static bool find_step(Central *central, double strength, double reduction) {
 }
 
 /* The step's relative changes in a slack and its dual, which aim their product at `strength`. */
-static double slack_change(const Central *central, const Limit *limit) {
+static double slack_change(const Central *central, const Inequality *limit) {
     return limit->sign * central->step[limit->item] / limit->slack;
 }
 
-static double dual_change(const Central *central, const Limit *limit, double strength) {
+static double dual_change(const Central *central, const Inequality *limit, double strength) {
     return strength / (limit->slack * limit->dual) - 1 - slack_change(central, limit);
 }
 
@@ -100,9 +100,9 @@ typedef struct {
     double length; /* the share of the step that was taken */
     double change; /* the step's largest relative change in a slack or a dual */
     double gap;    /* the mean of slack times dual after it */
-} Progress;
+} NewtonProgress;
 
-static Progress take_step(Central *central, double strength, double *weights) {
+static NewtonProgress take_step(Central *central, double strength, double *weights) {
     double fall = 0, rise = 0, gap = 0;
     for (size_t j = 0; j < central->limit_count; j++) {
         double slack = slack_change(central, &central->limits[j]);
@@ -112,13 +112,13 @@ static Progress take_step(Central *central, double strength, double *weights) {
     }
     double length = fall > 0.99 ? 0.99 / fall : 1;
     for (size_t j = 0; j < central->limit_count; j++) {
-        Limit *limit = &central->limits[j];
+        Inequality *limit = &central->limits[j];
         limit->dual *= 1 + length * dual_change(central, limit, strength);
         limit->slack *= 1 + length * slack_change(central, limit);
         gap += limit->slack * limit->dual / (double)central->limit_count;
     }
     for (size_t i = 0; i < central->program.assets; i++) weights[i] += length * central->step[i];
-    return (Progress){length, greater(fall, rise), gap};
+    return (NewtonProgress){length, greater(fall, rise), gap};
 }
 
 static void keep_in_bounds(const Program *program, double *weights) {
@@ -136,7 +136,7 @@ bool central_solve(Central *central, const double *drift, double epsilon, double
         set_gradient(central, drift, weights);
         bool last = strength == epsilon;
         if (!find_step(central, strength, last ? 1e-7 : 1e-3)) return false;
-        Progress made = take_step(central, strength, weights);
+        NewtonProgress made = take_step(central, strength, weights);
         settled = last && made.change < 1e-4 ? settled + 1 : 0;
         double share = greater(0.02, (1 - made.length) * (1 - made.length));
         if (!last) strength = greater(epsilon, share * made.gap);

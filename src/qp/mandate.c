@@ -14,10 +14,10 @@ typedef struct {
     size_t count;
     const double *relation, *limits;
     char *const *names;
-} Side;
+} LimitSide;
 
 /* Appends "A at 0.02, B at 0.02, ..." to `list`, and counts all that belong in it. */
-static Status list_members(Arena *arena, const Side *side, char **list, size_t *members) {
+static Status list_members(Arena *arena, const LimitSide *side, char **list, size_t *members) {
     size_t named = side->of_rows ? NAMED_ROWS : NAMED_ASSETS;
     for (size_t k = 0; k < side->count; k++) {
         if (side->relation[k] * side->sign <= 0 || ++*members > named) continue;
@@ -27,7 +27,7 @@ static Status list_members(Arena *arena, const Side *side, char **list, size_t *
     return *members > named ? arena_format(arena, list, "%s, ...", *list) : OK;
 }
 
-static Status describe_side(Arena *arena, const Side *side, char **text) {
+static Status describe_side(Arena *arena, const LimitSide *side, char **text) {
     char *list = "";
     size_t members = 0;
     TRY(list_members(arena, side, &list, &members));
@@ -44,7 +44,7 @@ static Status describe_side(Arena *arena, const Side *side, char **text) {
 static Status refuse_conflict(Arena *arena, const Mandate *mandate, char *const *asset_names,
                               const double *relation) {
     size_t assets = mandate->assets, rows = mandate->rows;
-    const Side sides[] = {
+    const LimitSide sides[] = {
         {"lower", -1, true, rows, relation + assets, mandate->row_lower, mandate->row_names},
         {"upper", 1, true, rows, relation + assets, mandate->row_upper, mandate->row_names},
         {"lower", -1, false, assets, relation, mandate->lower, asset_names},

@@ -19,8 +19,7 @@ float *net_flatten_output(Net *net) {
 
 /* All that a checkpoint must hold is one block, which the pointers divide up. */
 typedef struct {
-    const FitOptions *lesson;
-    Run *run;
+    const FitOptions *options;
     Net *net;
     size_t size, first_part, end_part, state_bytes;
     double *steps_taken, *loss, *mean, *square;
@@ -30,105 +29,107 @@ typedef struct {
 } Learner;
 
 static Status create_learner(Arena *arena, Learner *learner) {
-    const FitOptions *lesson = learner->lesson;
-    size_t size = learner->size, snapshots = lesson->snapshot_count * size;
-    size_t doubles = 1 + lesson->steps + 2 * size + divide_up(2 * size + snapshots, 2);
+    const FitOptions *options = learner->options;
+    size_t size = learner->size, snapshots = options->snapshot_count * size;
+    size_t doubles = 1 + options->steps + 2 * size + divide_up(2 * size + snapshots, 2);
     TRY(NEW(arena, learner->steps_taken, doubles));
     learner->state_bytes = doubles * sizeof(double);
     learner->loss = learner->steps_taken + 1;
-    learner->mean = learner->loss + lesson->steps;
+    learner->mean = learner->loss + options->steps;
     learner->square = learner->mean + size;
     learner->parameters = (float *)(learner->square + size);
     learner->last_good = learner->parameters + size;
     learner->snapshots = learner->last_good + size;
-    for (size_t i = 0; i < lesson->steps; i++) learner->loss[i] = NAN;
+    for (size_t i = 0; i < options->steps; i++) learner->loss[i] = NAN;
     for (size_t i = 0; i < snapshots; i++) learner->snapshots[i] = NAN;
     memcpy(learner->parameters, learner->net->parameters, size * sizeof(float));
     memcpy(learner->last_good, learner->net->parameters, size * sizeof(float));
-    shard_range(lesson->parts, &learner->first_part, &learner->end_part);
+    shard_range(options->parts, &learner->first_part, &learner->end_part);
     TRY(NEW(arena, learner->part_gradients,
             (learner->end_part - learner->first_part) * (size + 1)));
     return NEW(arena, learner->gradient, size + 1);
 }
 
-static Status sum_gradient(Learner *learner, size_t step) {
-    size_t size = learner->size, parts = learner->end_part - learner->first_part;
-    for (size_t part = 0; part < parts; part++) {
-        float *gradient = learner->part_gradients + part * (size + 1);
+/* Leaves the batch's gradient, and after it the loss, in learner->gradient. */
+static Status sum_gradient(Learner *learner, size_t update) {
+    const FitOptions *options = learner->options;
+    size_t size = learner->size;
+    float *gradient = learner->part_gradients;
+    memcpy(learner->net->parameters, learner->parameters, size * sizeof(float));
+    for (size_t part = learner->first_part; part < learner->end_part; part++) {
         memset(gradient, 0, (size + 1) * sizeof(float));
-        learner->lesson->differentiate(learner->lesson->context, step, learner->first_part + part,
-                                       gradient, gradient + size);
+        options->differentiate(options->context, update, part, gradient, gradient + size);
+        gradient += size + 1;
     }
-    return shard_sum(learner->part_gradients, parts, size + 1, learner->gradient);
+    return shard_sum(learner->part_gradients, options->parts, size + 1, learner->gradient);
 }
 
-/* Kingma and Ba:  m += 0.1 (g - m),  v += 0.001 (g^2 - v),  w -= rate m^ / (sqrt(v^) + 1e-8),
- * where the hats undo the bias of starting from zero. */
+/* Kingma and Ba:  m += 0.1 (g - m),  v += (1 - beta2) (g^2 - v),  w -= rate m^ / (sqrt(v^) + 1e-8),
+ * where the hats undo the bias of starting from zero. This is update `count`, from 1. */
 static void take_adam_step(Learner *learner, size_t step, double count) {
-    const FitOptions *lesson = learner->lesson;
+    const FitOptions *options = learner->options;
     const double *gradient = learner->gradient;
     double *mean = learner->mean, *square = learner->square, norm = 0;
-    for (size_t i = 0; lesson->clip > 0 && i < learner->size; i++)
+    for (size_t i = 0; options->clip > 0 && i < learner->size; i++)
         norm += gradient[i] * gradient[i];
-    double shrink = lesson->clip > 0 ? fmin(1, lesson->clip / sqrt(norm)) : 1;
-    double rate = lesson->learning_rate / (1 - pow(0.9, count));
-    if (lesson->decay) rate *= (1 + cos(M_PI * (double)step / (double)lesson->steps)) / 2;
-    double unbias = 1 / (1 - pow(0.999, count));
+    double shrink = options->clip > 0 ? fmin(1, options->clip / sqrt(norm)) : 1;
+    double rate = options->learning_rate / (1 - pow(0.9, count));
+    if (options->decay) rate *= (1 + cos(M_PI * (double)step / (double)options->steps)) / 2;
+    if (step < options->warmup_steps) rate *= (double)(step + 1) / (double)options->warmup_steps;
+    double beta2 = options->beta2 > 0 ? options->beta2 : 0.999;
+    double weight = options->beta2 > 0 ? 1 - beta2 : 0.001, unbias = 1 / (1 - pow(beta2, count));
     float *parameters = learner->parameters;
     for (size_t i = 0, size = learner->size; i < size; i++) {
         double g = shrink * gradient[i];
         mean[i] += 0.1 * (g - mean[i]);
-        square[i] += 0.001 * (g * g - square[i]);
+        square[i] += weight * (g * g - square[i]);
         parameters[i] -= (float)(rate * mean[i]) / (sqrtf((float)(unbias * square[i])) + 1e-8F);
     }
 }
 
-/* The step after the last only checks that the final parameters are sound. */
+/* Takes the current parameters as the result of `steps` steps. */
+static void accept(Learner *learner, size_t steps) {
+    size_t bytes = learner->size * sizeof(float);
+    memcpy(learner->last_good, learner->parameters, bytes);
+    *learner->steps_taken = (double)steps;
+    for (size_t i = 0; i < learner->options->snapshot_count; i++)
+        if (learner->options->snapshot_steps[i] == steps)
+            memcpy(learner->snapshots + i * learner->size, learner->parameters, bytes);
+}
+
+/* Without minibatches, parameters are accepted only once their own loss has proved finite, so one
+ * more step, with no update, follows the last. */
 static Status learn_step(void *context, size_t step, bool *last) {
     Learner *learner = context;
-    const FitOptions *lesson = learner->lesson;
-    size_t size = learner->size, bytes = size * sizeof(float);
-    memcpy(learner->net->parameters, learner->parameters, bytes);
-    TRY(sum_gradient(learner, step));
-    *last = !isfinite(learner->gradient[size]);
-    if (*last) return OK;
-    memcpy(learner->last_good, learner->parameters, bytes);
-    *learner->steps_taken = (double)step;
-    for (size_t i = 0; i < lesson->snapshot_count; i++)
-        if (lesson->snapshot_steps[i] == step)
-            memcpy(learner->snapshots + i * size, learner->parameters, bytes);
-    if (step == lesson->steps) return OK;
-    learner->loss[step] = learner->gradient[size];
-    take_adam_step(learner, step, (double)step + 1);
-    return OK;
-}
-
-static Status learn_minibatches(void *context, size_t step, bool *last) {
-    Learner *learner = context;
-    size_t count = learner->lesson->minibatches, bytes = learner->size * sizeof(float);
+    const FitOptions *options = learner->options;
+    size_t updates = size_max(options->minibatches, 1);
     double loss = 0;
-    *last = step + 1 == learner->lesson->steps;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(learner->net->parameters, learner->parameters, bytes);
-        TRY(sum_gradient(learner, step * count + i));
-        loss += learner->gradient[learner->size] / (double)count;
+    for (size_t i = 0; i < updates; i++) {
+        TRY(sum_gradient(learner, step * updates + i));
+        loss += learner->gradient[learner->size] / (double)updates;
+        *last = !isfinite(loss) && !options->minibatches;
         if (!isfinite(loss)) return OK;
-        take_adam_step(learner, step, *learner->steps_taken * (double)count + (double)i + 1);
+        if (!options->minibatches) accept(learner, step);
+        if (step == options->steps) return OK;
+        take_adam_step(learner, step, *learner->steps_taken * (double)updates + (double)i + 1);
     }
-    memcpy(learner->last_good, learner->parameters, bytes);
     learner->loss[step] = loss;
-    ++*learner->steps_taken;
+    if (options->minibatches) accept(learner, (size_t)*learner->steps_taken + 1);
     return OK;
 }
 
-Status net_learn(Arena *arena, Run *run, const char *stage, const FitOptions *lesson, Net *net,
-                 FitResult *learned) {
-    Learner learner = {.lesson = lesson, .run = run, .net = net, .size = net_size(net)};
+Status net_learn(Arena *arena, Run *run, const char *stage, const FitOptions *options, Net *net,
+                 FitResult *result) {
+    Learner learner = {.options = options, .net = net, .size = net_size(net)};
     TRY(shard_agree(create_learner(arena, &learner)));
-    Loop loop = {lesson->steps + 1, learner.steps_taken, learner.state_bytes, &learner, learn_step};
-    if (lesson->minibatches) loop.steps = lesson->steps, loop.step = learn_minibatches;
+    Loop loop = {.steps = options->steps + !options->minibatches,
+                 .state = learner.steps_taken,
+                 .state_bytes = learner.state_bytes,
+                 .context = &learner,
+                 .step = learn_step,
+                 .batched = true};
     TRY(run_loop(run, stage, &loop));
     memcpy(net->parameters, learner.last_good, learner.size * sizeof(float));
-    *learned = (FitResult){(size_t)*learner.steps_taken, learner.loss, learner.snapshots};
+    *result = (FitResult){(size_t)*learner.steps_taken, learner.loss, learner.snapshots};
     return OK;
 }

@@ -15,12 +15,13 @@ typedef struct {
     size_t steps;
     size_t parts; /* a step's batch is this many parts, which are dealt to the ranks */
     /* If above 0, a step is this many updates, which no checkpoint divides, and `differentiate` is
-     * told the update's number. A step that is not finite is then skipped, and learning goes on;
-     * no snapshots are kept. */
+     * told the update's number. A step that is not finite is then skipped, and learning goes on. */
     size_t minibatches;
     double learning_rate;
-    bool decay;  /* by a cosine to zero */
-    double clip; /* on the gradient's norm; 0 for none */
+    bool decay;          /* by a cosine to zero */
+    size_t warmup_steps; /* over which the rate rises linearly to its full value */
+    double beta2;        /* Adam's decay of the second moment; 0 for 0.999 */
+    double clip;         /* on the gradient's norm; 0 for none */
     /* Adds one part's share of the loss to *loss, and of its gradient to `gradient`. */
     void (*differentiate)(void *context, size_t step, size_t part, float *gradient, float *loss);
     void *context;
@@ -35,5 +36,5 @@ typedef struct {
 } FitResult;
 
 /* Collective. If learning diverges, the net keeps the last parameters whose loss was finite. */
-Status net_learn(Arena *arena, Run *run, const char *stage, const FitOptions *lesson, Net *net,
-                 FitResult *learned);
+Status net_learn(Arena *arena, Run *run, const char *stage, const FitOptions *options, Net *net,
+                 FitResult *result);

@@ -100,14 +100,14 @@ static Status step(void *context, size_t number, bool *last) {
                 (float)ldexp(noise(number, part, j) - toy->state[j], -4 * (int)part);
     take_time(toy);
     stepped++;
-    TRY(shard_sum(vectors[0], end - first, LENGTH_OF_STATE, sum));
+    TRY(shard_sum(vectors[0], PARTS, LENGTH_OF_STATE, sum));
     for (size_t j = 0; j < LENGTH_OF_STATE; j++) toy->state[j] += 0.01 * sum[j];
     *last = number + 1 == toy->steps;
     return OK;
 }
 
 static Status train(Toy *toy) {
-    Loop loop = {2 * toy->steps, toy->state, sizeof(toy->state), toy, step};
+    Loop loop = {2 * toy->steps, toy->state, sizeof(toy->state), toy, .step = step};
     return run_loop(toy->run, "train", &loop);
 }
 

@@ -48,16 +48,18 @@ void SIMD(net_forward_from)(const Net *net, const NetPass *pass, size_t level, D
 
 typedef struct {
     Floats slope, curvature;
-} Bend;
+} ActivationDerivatives;
 
 /* An activation's first two derivatives, from its value v and SiLU's gate s. */
-INLINE Bend bend_at(Activation activation, const float *value, const float *gate, size_t l) {
+INLINE ActivationDerivatives derivatives_at(Activation activation, const float *value,
+                                            const float *gate, size_t l) {
     Floats v = FLOATS(value, l);
     if (activation == LEAKY_RELU)
-        return (Bend){floats_select(v >= 0, floats_of(1), floats_of(LEAKY_SLOPE)), floats_of(0)};
-    if (activation == TANH) return (Bend){1 - v * v, -2 * v * (1 - v * v)};
+        return (ActivationDerivatives){floats_select(v >= 0, floats_of(1), floats_of(LEAKY_SLOPE)),
+                                       floats_of(0)};
+    if (activation == TANH) return (ActivationDerivatives){1 - v * v, -2 * v * (1 - v * v)};
     Floats s = FLOATS(gate, l);
-    return (Bend){s + v * (1 - s), (1 - s) * (2 * s + v * (1 - 2 * s))};
+    return (ActivationDerivatives){s + v * (1 - s), (1 - s) * (2 * s + v * (1 - 2 * s))};
 }
 
 /* f(x)' = f' x';  f(x)'' = f' x'' + f'' x'^2 */
@@ -67,12 +69,12 @@ static void chain_activation(const Net *net, const NetPass *pass, size_t level, 
     for (size_t unit = 0; unit < net->width[level]; unit++) {
         const float *value = pass->value[level][unit], *gate = pass->gate[level][unit];
         EACH_FLOATS (l, lanes) {
-            Bend bend = bend_at(activation, value, gate, l);
+            ActivationDerivatives local = derivatives_at(activation, value, gate, l);
             Floats rate = FLOATS(first[unit], l);
-            FLOATS(first[unit], l) = bend.slope * rate;
+            FLOATS(first[unit], l) = local.slope * rate;
             if (second)
                 FLOATS(second[unit], l) =
-                    bend.slope * FLOATS(second[unit], l) + bend.curvature * rate * rate;
+                    local.slope * FLOATS(second[unit], l) + local.curvature * rate * rate;
         }
     }
 }

@@ -85,6 +85,6 @@ Status sampling_run(Arena *arena, Run *run, const Sde *sde, uint64_t seed, size_
     TRY(shard_agree(allocate(arena, &scratch, &sampling)));
     *tally = sampling.total;
     Loop loop = {divide_up(parcels, sampling.round_parcels), sampling.total,
-                 sampling.tally_size * sizeof(double), &sampling, draw_round};
+                 sampling.tally_size * sizeof(double), &sampling, .step = draw_round};
     return run_loop(run, "sampling rounds", &loop);
 }

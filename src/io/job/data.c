@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 static Status list_names(Job *job, const Node *node, char ***names) {
     TRY(NEW(job->arena, *names, node->count));

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 #include "io/table/table.h"
 
 /* A file that is not there is no error yet: a result's job may outlive its inputs. */

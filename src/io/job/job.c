@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 /* `section:`, `section: true` and the like may gain keys. */
 static bool opens_as_section(const Node *node) {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 static Status check_section(Job *job, Node *section, const char *path);
 

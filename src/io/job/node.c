@@ -1,4 +1,4 @@
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 typedef struct {
     char *name;

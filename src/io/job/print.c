@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 static void print_quoted(FILE *out, const char *text) {
     fputc('"', out);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 /* What follows `path` in a rule's path: "" or more parts. Null if it does not begin so. */
 static const char *remainder_of(const char *rule, const char *path) {

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/job/node.h"
+#include "io/job/internal.h"
 
 typedef struct {
     Job *job;
     const Key *key;
     const char *path;
-} Site;
+} KeySite;
 
 #define REFUSE(site, node, ...) NODE_FAIL((site)->job, node, (site)->path, __VA_ARGS__)
 
@@ -38,14 +38,14 @@ static bool as_number(const char *text, double *value) {
     return end != text && !*end && !text[strspn(text, "0123456789+-.eE")];
 }
 
-static Status expect_scalar(const Site *site, const Node *node, const char *what) {
+static Status expect_scalar(const KeySite *site, const Node *node, const char *what) {
     if (node->kind != NODE_SCALAR)
         return REFUSE(site, node, "expected %s, not a %s", what,
                       node->kind == NODE_LIST ? "list" : "mapping; check the indentation");
     return *node->text ? OK : REFUSE(site, node, "expected %s, but there is no value", what);
 }
 
-static Status check_bounds(const Site *site, const Node *node, double value) {
+static Status check_bounds(const KeySite *site, const Node *node, double value) {
     const Key *key = site->key;
     bool above = key->flags & KEY_ABOVE_LOW;
     if (!isfinite(value)) return REFUSE(site, node, "'%.40s' is not a finite number", node->text);
@@ -58,7 +58,7 @@ static Status check_bounds(const Site *site, const Node *node, double value) {
 }
 
 /* The shortest text that gives the value back. YAML 1.1 readers need a point before an exponent. */
-static Status spell_number(const Site *site, Node *node, double value) {
+static Status spell_number(const KeySite *site, Node *node, double value) {
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(text, sizeof(text), "%.*g", digits, value == 0 ? 0 : value);
@@ -71,7 +71,7 @@ static Status spell_number(const Site *site, Node *node, double value) {
                         text[head] == 'e' ? ".0" : "", text + head);
 }
 
-static Status check_number(const Site *site, Node *node) {
+static Status check_number(const KeySite *site, Node *node) {
     double value = 0;
     TRY(expect_scalar(site, node, "a number"));
     if (!as_number(node->text, &value))
@@ -82,7 +82,7 @@ static Status check_number(const Site *site, Node *node) {
     return spell_number(site, node, value);
 }
 
-static Status check_count(const Site *site, Node *node) {
+static Status check_count(const KeySite *site, Node *node) {
     double value = 0;
     TRY(expect_scalar(site, node, "a whole number"));
     if (!as_number(node->text, &value) || value != floor(value))
@@ -94,7 +94,7 @@ static Status check_count(const Site *site, Node *node) {
 }
 
 /* Digits are read exactly; 1e6 and the like only while a double is exact. */
-static Status check_seed(const Site *site, Node *node) {
+static Status check_seed(const KeySite *site, Node *node) {
     TRY(expect_scalar(site, node, "a whole number"));
     errno = 0;
     uint64_t seed = strtoull(node->text, NULL, 10);
@@ -109,7 +109,7 @@ static Status check_seed(const Site *site, Node *node) {
     return arena_format(site->job->arena, &node->text, "%" PRIu64, seed);
 }
 
-static Status check_flag(const Site *site, Node *node) {
+static Status check_flag(const KeySite *site, Node *node) {
     bool flag = false;
     TRY(expect_scalar(site, node, "true or false"));
     if (!value_as_flag(node->text, &flag))
@@ -125,7 +125,7 @@ Status value_choices(Arena *arena, const Key *key, char **list) {
     return OK;
 }
 
-static Status check_choice(const Site *site, Node *node) {
+static Status check_choice(const KeySite *site, Node *node) {
     TRY(expect_scalar(site, node, "a word"));
     node->spelling = SPELT_PLAIN;
     for (const char *const *choice = site->key->choices; *choice; choice++)
@@ -136,25 +136,25 @@ static Status check_choice(const Site *site, Node *node) {
     return REFUSE(site, node, "'%.40s' is not one of %s", node->text, list);
 }
 
-static Status check_text(const Site *site, Node *node) {
+static Status check_text(const KeySite *site, Node *node) {
     node->spelling = SPELT_TEXT;
     return expect_scalar(site, node, "text");
 }
 
-static Status check_file(const Site *site, Node *node) {
+static Status check_file(const KeySite *site, Node *node) {
     TRY(expect_scalar(site, node, "a file name"));
     return file_locate(site->job, node);
 }
 
-typedef Status Check(const Site *site, Node *node);
+typedef Status Check(const KeySite *site, Node *node);
 
-static Status check_each(const Site *site, Node *node, Check *check) {
+static Status check_each(const KeySite *site, Node *node, Check *check) {
     for (Node *item = node->first; item; item = item->next) TRY(check(site, item));
     return OK;
 }
 
 /* One value stands for a list of one. */
-static Status check_list(const Site *site, Node *node, Check *check) {
+static Status check_list(const KeySite *site, Node *node, Check *check) {
     if (node->kind == NODE_MAPPING) return REFUSE(site, node, "expected a list, as in [a, b]");
     if (node->kind == NODE_SCALAR) {
         Node *item = NULL;
@@ -169,7 +169,7 @@ static Status check_list(const Site *site, Node *node, Check *check) {
     return check_each(site, node, check);
 }
 
-static Status check_range(const Site *site, Node *node) {
+static Status check_range(const KeySite *site, Node *node) {
     if (node->kind == NODE_SCALAR) return check_number(site, node);
     if (node->kind != NODE_LIST || node->count != 2)
         return REFUSE(site, node, "expected [low, high] or one number");
@@ -180,12 +180,12 @@ static Status check_range(const Site *site, Node *node) {
     return REFUSE(site, node, "the range [%g, %g] runs backwards", range[0], range[1]);
 }
 
-static Status check_row(const Site *site, Node *node) {
+static Status check_row(const KeySite *site, Node *node) {
     return node->kind == NODE_SCALAR ? check_number(site, node)
                                      : check_each(site, node, check_number);
 }
 
-static Status check_data(const Site *site, Node *node) {
+static Status check_data(const KeySite *site, Node *node) {
     if (node->kind != NODE_SCALAR) return check_each(site, node, check_row);
     double value = 0;
     TRY(expect_scalar(site, node, "numbers or a file name"));
@@ -199,7 +199,7 @@ Status value_check(Job *job, const Key *key, Node *node, const char *path) {
         [KEY_FLAG] = check_flag, [KEY_NUMBER] = check_number, [KEY_COUNT] = check_count,
         [KEY_SEED] = check_seed, [KEY_CHOICE] = check_choice, [KEY_RANGE] = check_range,
         [KEY_TEXT] = check_text, [KEY_FILE] = check_file,     [KEY_DATA] = check_data};
-    Site site = {job, key, path};
+    KeySite site = {job, key, path};
     if (key->type == KEY_COUNTS) return check_list(&site, node, check_count);
     if (key->type == KEY_NAMES) return check_list(&site, node, check_text);
     return checks[key->type](&site, node);

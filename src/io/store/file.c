@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/store/disk.h"
+#include "io/disk.h"
 #include "io/store/internal.h"
 
 #if !H5_VERSION_GE(1, 10, 7)

@@ -1,4 +1,4 @@
-/* What the files of src/store share. */
+/* What the files of this folder share. */
 #pragma once
 
 #include <hdf5.h>

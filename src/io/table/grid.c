@@ -4,7 +4,7 @@
 
 /* The last note is the header if it is as wide as the rows, or lacks only the corner. Otherwise
  * it is a title, unless it stands where a row would or looks like a header of another width. */
-static Status choose_header(Grid *grid, const Row *last, const Row *previous) {
+static Status choose_header(Grid *grid, const TableRow *last, const TableRow *previous) {
     size_t width = grid->width;
     bool prose = last->count && note_is_prose(last->cells[0]);
     if (last->count == width || (last->count + 1 == width && width > 2 && !last->padded)) {
@@ -22,8 +22,8 @@ static Status choose_header(Grid *grid, const Row *last, const Row *previous) {
 }
 
 /* A wordy row under a header of its own width is a row of damaged cells. */
-static Status check_no_second_header(const Grid *grid, const Row *previous) {
-    const Row *header = &grid->header;
+static Status check_no_second_header(const Grid *grid, const TableRow *previous) {
+    const TableRow *header = &grid->header;
     if (!header->count || header->after_blank || previous->count != header->count) return OK;
     if (note_is_prose(previous->cells[0]) ||
         (header->count == 1 && previous->line + 1 < header->line))
@@ -32,8 +32,8 @@ static Status check_no_second_header(const Grid *grid, const Row *previous) {
 }
 
 static Status read_head(Arena *arena, Grid *grid) {
-    Reader *reader = &grid->reader;
-    Row last = {0}, previous = {0};
+    TableReader *reader = &grid->reader;
+    TableRow last = {0}, previous = {0};
     for (size_t notes = 0; !reader->row.count || note_is_wordy(&reader->row); notes++) {
         if (!reader->row.count || notes > TABLE_MAX_NOTES)
             return FAIL(BAD_INPUT,
@@ -51,14 +51,14 @@ static Status read_head(Arena *arena, Grid *grid) {
 }
 
 static Status read_row(Arena *arena, Grid *grid, List *values, List *leads, List *lines) {
-    Reader *reader = &grid->reader;
+    TableReader *reader = &grid->reader;
     TRY(reader_check_width(reader, &grid->first, grid->width));
     TRY(reader_check_size(reader, grid->rows + 1, values->count + grid->width));
     double *row = list_extend(values, grid->width);
     if (!row) return FAILED;
     for (size_t column = 1; column < grid->width && grid->rows > 0; column++)
         TRY(reader_number(reader, &reader->row, column, &row[column]));
-    Row lead;
+    TableRow lead;
     TRY(reader_keep(arena, reader, 1, &lead));
     TRY(list_append(leads, (const void *)lead.cells, 1));
     grid->rows++;
@@ -67,7 +67,7 @@ static Status read_row(Arena *arena, Grid *grid, List *values, List *leads, List
 
 /* Where labels hold spaces, a label that has lost its numbers would pass for a footer. */
 static bool at_footer(const Grid *grid, const List *leads) {
-    const Row *row = &grid->reader.row;
+    const TableRow *row = &grid->reader.row;
     if (!grid->rows || !note_starts_footer(&grid->reader, grid->width)) return false;
     const char *above = ((char **)leads->items)[grid->rows - 1];
     return row->after_blank || strchr(row->cells[0], ':') || !strchr(above, ' ');

@@ -5,9 +5,9 @@
 #include "io/table/reader.h"
 
 typedef struct {
-    Reader reader;
-    Row header; /* no cells if there is none, or if it is `first` */
-    Row first;
+    TableReader reader;
+    TableRow header; /* no cells if there is none, or if it is `first` */
+    TableRow first;
     size_t rows, width;
     double *values; /* rows x width, without row 0 and column 0 */
     char **leads;   /* each row's first cell */

@@ -34,23 +34,25 @@ bool heading_names_labels(const char *heading) {
 typedef struct {
     const char *text;
     size_t index;
-} Entry;
+} IndexedLabel;
 
 static int compare_text(const void *a, const void *b) {
-    return strcmp(((const Entry *)a)->text, ((const Entry *)b)->text);
+    return strcmp(((const IndexedLabel *)a)->text, ((const IndexedLabel *)b)->text);
 }
 
 static int compare_entries(const void *a, const void *b) {
     int order = compare_text(a, b);
-    return order ? order : ((const Entry *)a)->index < ((const Entry *)b)->index ? -1 : 1;
+    return order                                                                 ? order
+           : ((const IndexedLabel *)a)->index < ((const IndexedLabel *)b)->index ? -1
+                                                                                 : 1;
 }
 
 /* Sorts the labels. `repeat` is the second of two equal entries, or null. */
-static Status sort_labels(Arena *arena, char *const *labels, size_t count, Entry **sorted,
-                          const Entry **repeat) {
+static Status sort_labels(Arena *arena, char *const *labels, size_t count, IndexedLabel **sorted,
+                          const IndexedLabel **repeat) {
     TRY(NEW(arena, *sorted, count));
-    for (size_t i = 0; i < count; i++) (*sorted)[i] = (Entry){labels[i], i};
-    qsort(*sorted, count, sizeof(Entry), compare_entries);
+    for (size_t i = 0; i < count; i++) (*sorted)[i] = (IndexedLabel){labels[i], i};
+    qsort(*sorted, count, sizeof(IndexedLabel), compare_entries);
     *repeat = NULL;
     for (size_t i = 1; i < count && !*repeat; i++)
         if (compare_text(*sorted + i - 1, *sorted + i) == 0) *repeat = *sorted + i;
@@ -82,8 +84,8 @@ Status labels_check(const char *path, char *const *labels, size_t count, const s
                         "save the file as CSV UTF-8",
                         path, place, TABLE_MAX_LABEL_BYTES);
     }
-    Entry *sorted = NULL;
-    const Entry *repeat = NULL;
+    IndexedLabel *sorted = NULL;
+    const IndexedLabel *repeat = NULL;
     TRY(sort_labels(&scratch, labels, count, &sorted, &repeat));
     if (!repeat) return OK;
     if (!lines)
@@ -133,16 +135,17 @@ static size_t claim_other_case(char *const *labels, size_t count, const char *na
 Status table_match_labels(char *const *labels, size_t label_count, char *const *names, size_t count,
                           const char *noun, int allow, size_t *position) {
     SCRATCH(scratch);
-    Entry *sorted = NULL;
-    const Entry *repeat = NULL;
+    IndexedLabel *sorted = NULL;
+    const IndexedLabel *repeat = NULL;
     bool *used = NULL;
     TRY(NEW(&scratch, used, label_count));
     TRY(sort_labels(&scratch, labels, label_count, &sorted, &repeat));
     if (repeat) return FAIL(BAD_INPUT, "the %s \"%.60s\" is repeated", noun, repeat->text);
     NameList missing = {0}, extra = {0};
     for (size_t i = 0; i < count; i++) {
-        Entry key = {names[i], 0};
-        const Entry *found = bsearch(&key, sorted, label_count, sizeof(Entry), compare_text);
+        IndexedLabel key = {names[i], 0};
+        const IndexedLabel *found =
+            bsearch(&key, sorted, label_count, sizeof(IndexedLabel), compare_text);
         position[i] = found ? found->index : TABLE_ABSENT;
         if (found) used[found->index] = true;
     }

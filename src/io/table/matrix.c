@@ -7,30 +7,30 @@
 typedef struct {
     size_t rows, columns; /* expected, or 0 */
     bool vector;
-} Shape;
+} ExpectedShape;
 
 /* What a run of cells is made of. Codes are whole numbers, which may be labels or values. */
 typedef struct {
     size_t words, codes, quantities, gaps;
     bool zero_led; /* such as 0700 */
-} Census;
+} CellCounts;
 
-static Census take_census(char *const *cells, size_t count) {
-    Census census = {0};
+static CellCounts count_cells(char *const *cells, size_t count) {
+    CellCounts counts = {0};
     for (size_t i = 0; i < count; i++) {
         const char *cell = cells[i];
         if (number_is_digits(cell)) {
-            census.codes++;
-            census.zero_led |= cell[0] == '0' && cell[1];
+            counts.codes++;
+            counts.zero_led |= cell[0] == '0' && cell[1];
         } else if (number_is_valid(cell) || number_is_damaged(cell)) {
-            census.quantities++;
+            counts.quantities++;
         } else if (number_is_missing(cell)) {
-            census.gaps++;
+            counts.gaps++;
         } else {
-            census.words++;
+            counts.words++;
         }
     }
-    return census;
+    return counts;
 }
 
 static bool is_corner(const char *cell) {
@@ -38,40 +38,40 @@ static bool is_corner(const char *cell) {
 }
 
 /* Whether the first row, which holds numbers, names the columns all the same. */
-static bool first_row_is_header(const Grid *grid, Shape shape) {
+static bool first_row_is_header(const Grid *grid, ExpectedShape shape) {
     char *const *cells = grid->first.cells;
     if (grid->rows < 2 || (grid->header.count && !note_is_prose(grid->header.cells[0])))
         return false;
-    Census census = take_census(cells + 1, grid->width - 1);
-    if (census.quantities || take_census(cells, 1).quantities) return false;
+    CellCounts counts = count_cells(cells + 1, grid->width - 1);
+    if (counts.quantities || count_cells(cells, 1).quantities) return false;
     if (is_corner(cells[0]) && grid->width > 1) return true;
     if (shape.vector)
         return grid->rows == 2 && grid->width > 1 &&
-               (grid->width > 2 || take_census(grid->leads + 1, 1).quantities);
+               (grid->width > 2 || count_cells(grid->leads + 1, 1).quantities);
     if (shape.rows && grid->rows != shape.rows + 1) return false;
-    if (shape.rows || census.zero_led) return true;
+    if (shape.rows || counts.zero_led) return true;
     if (number_is_digits(cells[0])) return grid->rows == grid->width + 1 && strlen(cells[0]) > 1;
     for (size_t i = 1; i < grid->rows && grid->width > 1; i++)
         if (strcmp(grid->leads[i], cells[1]) == 0) return true;
-    return census.words > 0 && grid->rows == grid->width + 1;
+    return counts.words > 0 && grid->rows == grid->width + 1;
 }
 
-static bool first_column_is_labels(const Grid *grid, size_t skipped, Shape shape) {
+static bool first_column_is_labels(const Grid *grid, size_t skipped, ExpectedShape shape) {
     size_t rows = grid->rows - skipped, width = grid->width;
-    const Row *header = &grid->header;
+    const TableRow *header = &grid->header;
     if (width == 1) return false;
     if (header->count && (header->count < width || is_corner(header->cells[0]))) return true;
-    Census census = take_census(grid->leads + skipped, rows);
-    if (census.quantities) return census.words > census.quantities;
-    if (census.words || census.zero_led) return true;
+    CellCounts counts = count_cells(grid->leads + skipped, rows);
+    if (counts.quantities) return counts.words > counts.quantities;
+    if (counts.words || counts.zero_led) return true;
     if (shape.vector) return width == 2 && (rows > 1 || shape.rows == 1);
     return width == (shape.columns ? shape.columns : rows) + 1;
 }
 
 /* 0,05 on each line is a column with decimal commas, not a label and a whole number. */
-static Status check_not_decimal_commas(const Grid *grid, Shape shape) {
-    const Row *first = &grid->first;
-    const Reader *reader = &grid->reader;
+static Status check_not_decimal_commas(const Grid *grid, ExpectedShape shape) {
+    const TableRow *first = &grid->first;
+    const TableReader *reader = &grid->reader;
     if (reader->delimiter != ',' || reader->decimal || grid->width != 2 || grid->header.count)
         return OK;
     if (!shape.vector && shape.columns != 1) return OK;
@@ -90,7 +90,7 @@ static Status gather_values(Grid *grid, size_t skipped_rows, size_t skipped_colu
         TRY(reader_number(&grid->reader, &grid->first, column, &grid->values[column]));
     for (size_t i = skipped_rows; i < grid->rows; i++) {
         double *row = grid->values + i * width;
-        Row lead = {.cells = &grid->leads[i], .count = 1, .line = grid->lines[i]};
+        TableRow lead = {.cells = &grid->leads[i], .count = 1, .line = grid->lines[i]};
         if (!skipped_columns) TRY(reader_number(&grid->reader, &lead, 0, row));
         memmove(grid->values + (i - skipped_rows) * columns, row + skipped_columns,
                 columns * sizeof(double));
@@ -115,7 +115,7 @@ static Status check_no_total(const Table *table) {
                 table->path, table->lines[last], label);
 }
 
-static Status read_table(Arena *arena, const char *path, Shape shape, Table *table) {
+static Status read_table(Arena *arena, const char *path, ExpectedShape shape, Table *table) {
     SCRATCH(scratch);
     Grid grid;
     TRY(grid_read(arena, &scratch, path, &grid));
@@ -141,11 +141,11 @@ static Status read_table(Arena *arena, const char *path, Shape shape, Table *tab
 
 Status table_read_matrix(Arena *arena, const char *path, size_t rows, size_t columns,
                          Table *table) {
-    return read_table(arena, path, (Shape){rows, columns, false}, table);
+    return read_table(arena, path, (ExpectedShape){rows, columns, false}, table);
 }
 
 Status table_read_vector(Arena *arena, const char *path, size_t count, Table *table) {
-    TRY(read_table(arena, path, (Shape){count, 1, true}, table));
+    TRY(read_table(arena, path, (ExpectedShape){count, 1, true}, table));
     if (table->columns == 1) return OK;
     if (table->rows > 1)
         return FAIL(BAD_INPUT,

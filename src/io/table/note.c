@@ -25,7 +25,7 @@ static bool is_error_value(const char *text) {
 }
 
 /* A sentence may be split at its commas, and so may have a bare year for a cell. */
-bool note_is_wordy(const Row *row) {
+bool note_is_wordy(const TableRow *row) {
     bool sentence = note_is_prose(row->cells[0]), words = false;
     for (size_t i = 0; i < row->count; i++) {
         const char *cell = row->cells[i];
@@ -38,13 +38,13 @@ bool note_is_wordy(const Row *row) {
     return words;
 }
 
-bool note_starts_footer(const Reader *reader, size_t width) {
-    const Row *row = &reader->row;
+bool note_starts_footer(const TableReader *reader, size_t width) {
+    const TableRow *row = &reader->row;
     if (!note_is_prose(row->cells[0]) || !note_is_wordy(row)) return false;
     return row->after_blank || row->count < width || width == 1 || strchr(row->cells[0], ':');
 }
 
-Status note_skip_footer(Reader *reader) {
+Status note_skip_footer(TableReader *reader) {
     size_t start = reader->row.line;
     for (size_t notes = 0; reader->row.count; notes++) {
         if (notes == TABLE_MAX_NOTES || !note_is_wordy(&reader->row))

@@ -14,12 +14,12 @@ typedef struct {
     size_t lines, rows, bytes, empty_bytes;
     size_t cells, used; /* of the row being parsed */
     bool row_ended, after_return;
-} Progress;
+} ReadPosition;
 
 typedef struct Input {
     gzFile file;
     struct csv_parser parser;
-    Progress at;
+    ReadPosition at;
     char chunk[CHUNK_BYTES + 1];
     char *cells[TABLE_MAX_COLUMNS];
     char text[TABLE_MAX_LINE_BYTES + TABLE_MAX_COLUMNS];
@@ -48,7 +48,7 @@ static void on_row(int terminator, void *object) {
     ((Input *)object)->at.row_ended = true;
 }
 
-static Status read_chunk(Reader *reader) {
+static Status read_chunk(TableReader *reader) {
     Input *input = reader->input;
     int length = gzread(input->file, input->chunk, CHUNK_BYTES), code = Z_OK;
     gzerror(input->file, &code);
@@ -72,9 +72,9 @@ static Status read_chunk(Reader *reader) {
 }
 
 /* Gives libcsv one line, or as much of it as the chunk holds. */
-static Status parse_piece(Reader *reader, const char *text, size_t length) {
+static Status parse_piece(TableReader *reader, const char *text, size_t length) {
     Input *input = reader->input;
-    Progress *at = &input->at;
+    ReadPosition *at = &input->at;
     char last = text[length - 1];
     bool completes_crlf = at->after_return && length == 1 && last == '\n';
     at->after_return = last == '\r';
@@ -92,8 +92,8 @@ static Status parse_piece(Reader *reader, const char *text, size_t length) {
 }
 
 /* Parses one record, of `bytes` bytes: 0 at the end of the file. */
-static Status parse_record(Reader *reader, size_t *bytes) {
-    Progress *at = &reader->input->at;
+static Status parse_record(TableReader *reader, size_t *bytes) {
+    ReadPosition *at = &reader->input->at;
     at->cells = at->used = *bytes = 0;
     at->row_ended = false;
     reader->row.line = at->lines + 1;
@@ -119,16 +119,16 @@ static Status parse_record(Reader *reader, size_t *bytes) {
                 reader->row.line, TABLE_MAX_COLUMNS);
 }
 
-static size_t leading_empty_cells(const Row *row) {
+static size_t leading_empty_cells(const TableRow *row) {
     size_t count = 0;
     while (count < row->count && !*row->cells[count]) count++;
     return count;
 }
 
-Status reader_next(Reader *reader) {
+Status reader_next(TableReader *reader) {
     Input *input = reader->input;
-    Row *row = &reader->row;
-    *row = (Row){.cells = input->cells};
+    TableRow *row = &reader->row;
+    *row = (TableRow){.cells = input->cells};
     for (;;) {
         size_t bytes = 0;
         TRY(parse_record(reader, &bytes));
@@ -149,9 +149,9 @@ Status reader_next(Reader *reader) {
 }
 
 /* The decimal mark that most of the first numbers show, and the margin that all their rows have. */
-static Status learn_from_sample(Reader *reader) {
+static Status learn_from_sample(TableReader *reader) {
     size_t points = 0, commas = 0, margin = SIZE_MAX;
-    const Row *row = &reader->row;
+    const TableRow *row = &reader->row;
     while (points + commas < SAMPLE_MARKS && reader->input->at.bytes < SAMPLE_BYTES) {
         TRY(reader_next(reader));
         if (!row->count) break;
@@ -167,7 +167,7 @@ static Status learn_from_sample(Reader *reader) {
     return OK;
 }
 
-static Status open_input(Arena *arena, Reader *reader) {
+static Status open_input(Arena *arena, TableReader *reader) {
     struct stat facts;
     if (stat(reader->path, &facts) != 0)
         return FAIL(BAD_INPUT, "%s: %s", reader->path, strerror(errno));
@@ -181,8 +181,8 @@ static Status open_input(Arena *arena, Reader *reader) {
     return arena_defer(arena, close_input, input);
 }
 
-Status reader_open(Arena *arena, const char *path, Reader *reader) {
-    *reader = (Reader){.path = path};
+Status reader_open(Arena *arena, const char *path, TableReader *reader) {
+    *reader = (TableReader){.path = path};
     TRY(open_input(arena, reader));
     Input *input = reader->input;
     TRY(read_chunk(reader));
@@ -190,12 +190,12 @@ Status reader_open(Arena *arena, const char *path, Reader *reader) {
     csv_set_delim(&input->parser, (unsigned char)reader->delimiter);
     TRY(learn_from_sample(reader));
     if (gzrewind(input->file) != 0) return FAIL(FAILED, "%s: cannot read it again", path);
-    input->at = (Progress){0};
+    input->at = (ReadPosition){0};
     TRY(reader_next(reader));
     return reader->row.count ? OK : FAIL(BAD_INPUT, "%s is empty", path);
 }
 
-Status reader_finish(Reader *reader) {
+Status reader_finish(TableReader *reader) {
     do TRY(read_chunk(reader));
     while (reader->input->at.next != reader->input->at.end);
     return OK;

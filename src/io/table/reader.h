@@ -11,7 +11,7 @@ typedef struct {
     size_t line;      /* where the row starts */
     bool padded;      /* it had trailing empty cells */
     bool after_blank; /* an empty row stands between it and the last */
-} Row;
+} TableRow;
 
 typedef struct {
     const char *path;
@@ -20,36 +20,37 @@ typedef struct {
     size_t margin;       /* empty columns left of the table */
     size_t row_bytes;    /* what each row adds to the limit on the file's size */
     size_t kept_bytes;   /* copied so far by reader_keep */
-    Row row;             /* the current row, valid until the next is read */
+    TableRow row;        /* the current row, valid until the next is read */
     struct Input *input; /* private */
-} Reader;
+} TableReader;
 
 /* Learns the file's dialect, and reads its first row. A file without one is refused. */
-Status reader_open(Arena *arena, const char *path, Reader *reader);
+Status reader_open(Arena *arena, const char *path, TableReader *reader);
 
 /* Reads the next row that has content. */
-Status reader_next(Reader *reader);
+Status reader_next(TableReader *reader);
 
 /* Reads to the end, since only a whole gzip stream can be verified. */
-Status reader_finish(Reader *reader);
+Status reader_finish(TableReader *reader);
 
 /* Copies the first `count` cells of the current row. */
-Status reader_keep(Arena *arena, Reader *reader, size_t count, Row *copy);
+Status reader_keep(Arena *arena, TableReader *reader, size_t count, TableRow *copy);
 
-static inline const char *row_cell(const Row *row, size_t column) {
+static inline const char *row_cell(const TableRow *row, size_t column) {
     return column < row->count ? row->cells[column] : "";
 }
 
-Status reader_number(const Reader *reader, const Row *row, size_t column, double *value);
+Status reader_number(const TableReader *reader, const TableRow *row, size_t column, double *value);
 
 /* Refuses a cell: the message is its place, its text and then `fault`. */
-Status reader_refuse(const Reader *reader, const Row *row, size_t column, const char *fault);
+Status reader_refuse(const TableReader *reader, const TableRow *row, size_t column,
+                     const char *fault);
 
 /* Refuses the current row if it has more cells than the table, whose width `model` shows. */
-Status reader_check_width(const Reader *reader, const Row *model, size_t width);
+Status reader_check_width(const TableReader *reader, const TableRow *model, size_t width);
 
 /* Refuses a table that has grown past the limits on rows or numbers. */
-Status reader_check_size(const Reader *reader, size_t rows, size_t cells);
+Status reader_check_size(const TableReader *reader, size_t rows, size_t cells);
 
 /* The delimiter that most lines of a file's beginning use. */
 char dialect_delimiter(const char *text);
@@ -60,13 +61,13 @@ char dialect_delimiter(const char *text);
 bool note_is_prose(const char *text);
 
 /* Whether a row holds no data, whole or damaged. */
-bool note_is_wordy(const Row *row);
+bool note_is_wordy(const TableRow *row);
 
 /* Whether the current row starts the footer of a table of `width` columns. */
-bool note_starts_footer(const Reader *reader, size_t width);
+bool note_starts_footer(const TableReader *reader, size_t width);
 
 /* Reads a footer to the end of the file, and refuses it if data follow. */
-Status note_skip_footer(Reader *reader);
+Status note_skip_footer(TableReader *reader);
 
 /* Whether a heading is a usual one for a column of labels, such as "ticker". */
 bool heading_names_labels(const char *heading);

@@ -3,8 +3,8 @@
 
 #include "io/table/reader.h"
 
-Status reader_keep(Arena *arena, Reader *reader, size_t count, Row *copy) {
-    const Row *row = &reader->row;
+Status reader_keep(Arena *arena, TableReader *reader, size_t count, TableRow *copy) {
+    const TableRow *row = &reader->row;
     size_t bytes = count * sizeof(char *);
     for (size_t i = 0; i < count; i++) bytes += strlen(row_cell(row, i)) + 1;
     if ((reader->kept_bytes += bytes) > TABLE_MAX_TEXT_BYTES)
@@ -24,20 +24,21 @@ Status reader_keep(Arena *arena, Reader *reader, size_t count, Row *copy) {
 }
 
 /* Where no number shows the mark, 1.234 is a fraction unless semicolons suggest otherwise. */
-Status reader_number(const Reader *reader, const Row *row, size_t column, double *value) {
+Status reader_number(const TableReader *reader, const TableRow *row, size_t column, double *value) {
     const char *text = row_cell(row, column);
     char decimal = reader->decimal;
     if (!decimal && reader->delimiter != ';' && !strchr(text, ',')) decimal = '.';
     return number_read(text, decimal, reader->path, row->line, reader->margin + column + 1, value);
 }
 
-Status reader_refuse(const Reader *reader, const Row *row, size_t column, const char *fault) {
+Status reader_refuse(const TableReader *reader, const TableRow *row, size_t column,
+                     const char *fault) {
     return FAIL(BAD_INPUT, "%s, line %zu, column %zu: \"%.60s\" %s", reader->path, row->line,
                 reader->margin + column + 1, row_cell(row, column), fault);
 }
 
-Status reader_check_width(const Reader *reader, const Row *model, size_t width) {
-    const Row *row = &reader->row;
+Status reader_check_width(const TableReader *reader, const TableRow *model, size_t width) {
+    const TableRow *row = &reader->row;
     if (row->count <= width) return OK;
     return FAIL(BAD_INPUT,
                 "%s, line %zu: %zu cells, ending in \"%.60s\", but line %zu has %zu; look for a "
@@ -46,7 +47,7 @@ Status reader_check_width(const Reader *reader, const Row *model, size_t width) 
                 width);
 }
 
-Status reader_check_size(const Reader *reader, size_t rows, size_t cells) {
+Status reader_check_size(const TableReader *reader, size_t rows, size_t cells) {
     if (rows <= TABLE_MAX_ROWS && cells <= TABLE_MAX_CELLS) return OK;
     return FAIL(BAD_INPUT, "%s, line %zu: the table passes the limit of %d rows or %d numbers",
                 reader->path, reader->row.line, TABLE_MAX_ROWS, TABLE_MAX_CELLS);

@@ -1,8 +1,8 @@
 #include "io/table/reader.h"
 
 struct TableStream {
-    Reader reader;
-    Row header;
+    TableReader reader;
+    TableRow header;
     size_t count;
     size_t *columns; /* of each heading, or TABLE_ABSENT */
     bool *wanted;    /* for each column */
@@ -14,8 +14,8 @@ static size_t find_heading(const char *cell, const char *const *headings, size_t
     return TABLE_ABSENT;
 }
 
-static Status find_header(Reader *reader, const char *const *headings, size_t count) {
-    const Row *row = &reader->row;
+static Status find_header(TableReader *reader, const char *const *headings, size_t count) {
+    const TableRow *row = &reader->row;
     for (size_t notes = 0; row->count && notes <= TABLE_MAX_NOTES; notes++) {
         for (size_t column = 0; column < row->count; column++)
             if (find_heading(row->cells[column], headings, count) != TABLE_ABSENT) return OK;
@@ -27,7 +27,7 @@ static Status find_header(Reader *reader, const char *const *headings, size_t co
 }
 
 static Status map_columns(TableStream *stream, const char *const *headings) {
-    const Row *header = &stream->header;
+    const TableRow *header = &stream->header;
     for (size_t i = 0; i < stream->count; i++) stream->columns[i] = TABLE_ABSENT;
     for (size_t column = 0; column < header->count; column++) {
         size_t index = find_heading(header->cells[column], headings, stream->count);
@@ -46,7 +46,7 @@ Status table_stream_open(Arena *arena, const char *path, const char *const *head
     TRY(arena_format(arena, &name, "%s", path));
     TRY(NEW(arena, *stream, 1));
     TableStream *self = *stream;
-    Reader *reader = &self->reader;
+    TableReader *reader = &self->reader;
     TRY(reader_open(arena, name, reader));
     reader->row_bytes = TABLE_STREAM_ROW_BYTES;
     TRY(find_header(reader, headings, count));
@@ -70,7 +70,7 @@ const char *table_stream_other(const TableStream *stream, size_t index) {
 }
 
 static Status read_values(const TableStream *stream, double *values) {
-    const Reader *reader = &stream->reader;
+    const TableReader *reader = &stream->reader;
     TRY(reader_check_width(reader, &stream->header, stream->header.count));
     for (size_t i = 0; i < stream->count; i++)
         if (table_stream_has(stream, i))
@@ -79,7 +79,7 @@ static Status read_values(const TableStream *stream, double *values) {
 }
 
 Status table_stream_next(TableStream *stream, double *values, size_t *line) {
-    Reader *reader = &stream->reader;
+    TableReader *reader = &stream->reader;
     *line = 0;
     TRY(reader_next(reader));
     if (!reader->row.count) return OK;

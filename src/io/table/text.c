@@ -3,10 +3,10 @@
 
 #include "io/table/reader.h"
 
-static Status read_rows(Arena *arena, Reader *reader, List *rows) {
+static Status read_rows(Arena *arena, TableReader *reader, List *rows) {
     while (reader->row.count) {
         TRY(reader_check_size(reader, rows->count + 1, 0));
-        Row *row = list_extend(rows, 1);
+        TableRow *row = list_extend(rows, 1);
         if (!row) return FAILED;
         TRY(reader_keep(arena, reader, reader->row.count, row));
         TRY(reader_next(reader));
@@ -15,14 +15,14 @@ static Status read_rows(Arena *arena, Reader *reader, List *rows) {
 }
 
 /* Names may hold spaces too, so a note must also be set apart, or unlike its neighbour. */
-static bool is_note(const Row *row, const Row *neighbour, bool apart) {
+static bool is_note(const TableRow *row, const TableRow *neighbour, bool apart) {
     const char *text = row->cells[0];
     if (!note_is_prose(text) || !note_is_wordy(row)) return false;
     if (apart || *text == '#' || strstr(text, ": ")) return true;
     return row->count < neighbour->count && !strchr(neighbour->cells[0], ' ');
 }
 
-static size_t count_titles(const Row *rows, size_t count) {
+static size_t count_titles(const TableRow *rows, size_t count) {
     size_t reach = size_min(count - 1, TABLE_MAX_NOTES), titles = 0;
     for (size_t i = 0; i <= reach; i++) {
         if (heading_names_labels(rows[i].cells[0])) return i;
@@ -33,10 +33,10 @@ static size_t count_titles(const Row *rows, size_t count) {
     return titles;
 }
 
-static size_t count_footers(const Row *rows, size_t count) {
+static size_t count_footers(const TableRow *rows, size_t count) {
     size_t footers = 0;
     for (size_t n = 1; n < count && n <= TABLE_MAX_NOTES; n++) {
-        const Row *row = &rows[count - n];
+        const TableRow *row = &rows[count - n];
         if (!note_is_prose(row->cells[0])) break;
         if (is_note(row, &rows[(count - n) / 2], row->after_blank && !rows[1].after_blank))
             footers = n;
@@ -44,7 +44,8 @@ static size_t count_footers(const Row *rows, size_t count) {
     return footers;
 }
 
-static Status fill_table(Arena *arena, Reader *reader, const Row *rows, TextTable *table) {
+static Status fill_table(Arena *arena, TableReader *reader, const TableRow *rows,
+                         TextTable *table) {
     static char empty[] = "";
     table->columns = rows[0].count;
     for (size_t i = 0; i < table->rows; i++) {
@@ -65,15 +66,15 @@ static Status fill_table(Arena *arena, Reader *reader, const Row *rows, TextTabl
 
 Status table_read_text(Arena *arena, const char *path, TextTable *table) {
     SCRATCH(scratch);
-    Reader reader;
+    TableReader reader;
     List *list = NULL;
     char *name = NULL;
     TRY(arena_format(arena, &name, "%s", path));
-    TRY(list_create(&scratch, sizeof(Row), &list));
+    TRY(list_create(&scratch, sizeof(TableRow), &list));
     TRY(reader_open(&scratch, path, &reader));
     TRY(read_rows(arena, &reader, list));
     size_t titles = count_titles(list->items, list->count), count = list->count - titles;
-    const Row *rows = (Row *)list->items + titles;
+    const TableRow *rows = (TableRow *)list->items + titles;
     *table = (TextTable){.path = name,
                          .rows = count - count_footers(rows, count),
                          .delimiter = reader.delimiter,
@@ -89,12 +90,12 @@ size_t table_text_column(const TextTable *table, const char *heading) {
 }
 
 Status table_text_number(const TextTable *table, size_t row, size_t column, double *value) {
-    Reader reader = {.path = table->path,
-                     .delimiter = table->delimiter,
-                     .decimal = table->decimal,
-                     .margin = table->margin};
-    Row cells = {.cells = table->cells + row * table->columns,
-                 .count = table->columns,
-                 .line = table->lines[row]};
+    TableReader reader = {.path = table->path,
+                          .delimiter = table->delimiter,
+                          .decimal = table->decimal,
+                          .margin = table->margin};
+    TableRow cells = {.cells = table->cells + row * table->columns,
+                      .count = table->columns,
+                      .line = table->lines[row]};
     return reader_number(&reader, &cells, column, value);
 }

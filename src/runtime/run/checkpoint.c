@@ -1,4 +1,4 @@
-/* The checkpoint file: the output's id, each stage's entry, name and blobs, an empty entry, and a
+/* The checkpoint file: the output's id, each stage's header, name and blobs, an empty header, and a
  * CRC of it all. Only the build that wrote it reads it, so structs are stored as they are. */
 #include <errno.h>
 #include <stdio.h>
@@ -8,40 +8,42 @@
 #include <zlib.h>
 
 #include "core/clock.h"
-#include "io/store/disk.h"
+#include "io/disk.h"
 #include "runtime/run/internal.h"
 
 typedef struct {
     size_t name_bytes, outcome_bytes, begun_bytes, steps, finished;
     double seconds;
-} Entry;
+} StageHeader;
 
 typedef struct {
     FILE *file;
     uLong crc;
     size_t left; /* to read */
-} Tape;
+} CheckpointFile;
 
-static bool put(Tape *tape, const void *data, size_t bytes) {
+static bool put(CheckpointFile *checkpoint, const void *data, size_t bytes) {
     if (bytes == 0) return true;
-    tape->crc = crc32_z(tape->crc, data, bytes);
-    return fwrite(data, bytes, 1, tape->file) == 1;
+    checkpoint->crc = crc32_z(checkpoint->crc, data, bytes);
+    return fwrite(data, bytes, 1, checkpoint->file) == 1;
 }
 
-static bool put_all(Tape *tape, Run *run) {
-    if (!put(tape, &run->id, sizeof(run->id))) return false;
-    for (Stage *stage = run->stages; stage; stage = stage->next) {
+static bool put_all(CheckpointFile *checkpoint, Run *run) {
+    if (!put(checkpoint, &run->id, sizeof(run->id))) return false;
+    for (StageState *stage = run->stages; stage; stage = stage->next) {
         stage_update_seconds(stage);
-        Entry entry = {strlen(stage->name) + 1, stage->outcome.bytes,
-                       stage->begun.bytes,      stage->steps,
-                       stage->finished,         stage->seconds};
-        if (!put(tape, &entry, sizeof(entry)) || !put(tape, stage->name, entry.name_bytes) ||
-            !put(tape, stage->outcome.data, entry.outcome_bytes) ||
-            !put(tape, stage->begun.data, entry.begun_bytes))
+        StageHeader header = {strlen(stage->name) + 1, stage->outcome.bytes,
+                              stage->begun.bytes,      stage->steps,
+                              stage->finished,         stage->seconds};
+        if (!put(checkpoint, &header, sizeof(header)) ||
+            !put(checkpoint, stage->name, header.name_bytes) ||
+            !put(checkpoint, stage->outcome.data, header.outcome_bytes) ||
+            !put(checkpoint, stage->begun.data, header.begun_bytes))
             return false;
     }
-    return put(tape, &(Entry){0}, sizeof(Entry)) && put(tape, &(uLong){tape->crc}, sizeof(uLong)) &&
-           fflush(tape->file) == 0 && fdatasync(fileno(tape->file)) == 0;
+    return put(checkpoint, &(StageHeader){0}, sizeof(StageHeader)) &&
+           put(checkpoint, &(uLong){checkpoint->crc}, sizeof(uLong)) &&
+           fflush(checkpoint->file) == 0 && fdatasync(fileno(checkpoint->file)) == 0;
 }
 
 static Status write_file(Run *run) {
@@ -49,9 +51,9 @@ static Status write_file(Run *run) {
     char *partial = NULL;
     TRY(arena_format(&scratch, &partial, "%s.partial", run->path));
     unlink(partial);
-    Tape tape = {.file = fopen(partial, "wbxe")};
-    int number = tape.file && put_all(&tape, run) ? 0 : errno;
-    if (tape.file && fclose(tape.file) != 0 && !number) number = errno;
+    CheckpointFile checkpoint = {.file = fopen(partial, "wbxe")};
+    int number = checkpoint.file && put_all(&checkpoint, run) ? 0 : errno;
+    if (checkpoint.file && fclose(checkpoint.file) != 0 && !number) number = errno;
     if (!number && rename(partial, run->checkpoint_path) != 0) number = errno;
     if (!number) return OK;
     unlink(partial);
@@ -75,39 +77,42 @@ bool checkpoint_is_due(const Run *run) {
     return run->store && clock_seconds() >= run->checkpoint_at;
 }
 
-static bool get(Tape *tape, void *data, size_t bytes) {
+static bool get(CheckpointFile *checkpoint, void *data, size_t bytes) {
     if (bytes == 0) return true;
-    if (bytes > tape->left || fread(data, bytes, 1, tape->file) != 1) return false;
-    tape->crc = crc32_z(tape->crc, data, bytes);
-    tape->left -= bytes;
+    if (bytes > checkpoint->left || fread(data, bytes, 1, checkpoint->file) != 1) return false;
+    checkpoint->crc = crc32_z(checkpoint->crc, data, bytes);
+    checkpoint->left -= bytes;
     return true;
 }
 
-static bool get_blob(Tape *tape, Blob *blob, size_t bytes) {
-    return bytes <= tape->left && blob_resize(blob, bytes) == OK && get(tape, blob->data, bytes);
+static bool get_blob(CheckpointFile *checkpoint, Blob *blob, size_t bytes) {
+    return bytes <= checkpoint->left && blob_resize(blob, bytes) == OK &&
+           get(checkpoint, blob->data, bytes);
 }
 
-static bool get_stage(Tape *tape, Run *run, const Entry *entry) {
+static bool get_stage(CheckpointFile *checkpoint, Run *run, const StageHeader *header) {
     SCRATCH(scratch);
     char *name = NULL;
-    Stage *stage = NULL;
-    if (entry->name_bytes > tape->left || NEW(&scratch, name, entry->name_bytes + 1) != OK ||
-        !get(tape, name, entry->name_bytes) || stage_add(run, name, &stage) != OK)
+    StageState *stage = NULL;
+    if (header->name_bytes > checkpoint->left ||
+        NEW(&scratch, name, header->name_bytes + 1) != OK ||
+        !get(checkpoint, name, header->name_bytes) || stage_add(run, name, &stage) != OK)
         return false;
-    stage->steps = entry->steps;
-    stage->finished = entry->finished;
-    stage->seconds = entry->seconds;
-    return get_blob(tape, &stage->outcome, entry->outcome_bytes) &&
-           get_blob(tape, &stage->begun, entry->begun_bytes);
+    stage->steps = header->steps;
+    stage->finished = header->finished;
+    stage->seconds = header->seconds;
+    return get_blob(checkpoint, &stage->outcome, header->outcome_bytes) &&
+           get_blob(checkpoint, &stage->begun, header->begun_bytes);
 }
 
-static bool get_all(Tape *tape, Run *run) {
+static bool get_all(CheckpointFile *checkpoint, Run *run) {
     double id = 0;
-    if (!get(tape, &id, sizeof(id)) || id != run->id) return false;
-    for (Entry entry; get(tape, &entry, sizeof(entry));) {
-        uLong computed = tape->crc, stored = 0;
-        if (entry.name_bytes == 0) return get(tape, &stored, sizeof(stored)) && stored == computed;
-        if (!get_stage(tape, run, &entry)) break;
+    if (!get(checkpoint, &id, sizeof(id)) || id != run->id) return false;
+    for (StageHeader header; get(checkpoint, &header, sizeof(header));) {
+        uLong computed = checkpoint->crc, stored = 0;
+        if (header.name_bytes == 0)
+            return get(checkpoint, &stored, sizeof(stored)) && stored == computed;
+        if (!get_stage(checkpoint, run, &header)) break;
     }
     return false;
 }
@@ -115,13 +120,14 @@ static bool get_all(Tape *tape, Run *run) {
 Status checkpoint_load(Run *run) {
     struct stat facts;
     if (stat(run->checkpoint_path, &facts) != 0) return OK;
-    Tape tape = {.file = fopen(run->checkpoint_path, "rbe"), .left = (size_t)facts.st_size};
-    if (!tape.file) return disk_failure("read", run->checkpoint_path, errno);
-    if (!get_all(&tape, run)) {
+    CheckpointFile checkpoint = {.file = fopen(run->checkpoint_path, "rbe"),
+                                 .left = (size_t)facts.st_size};
+    if (!checkpoint.file) return disk_failure("read", run->checkpoint_path, errno);
+    if (!get_all(&checkpoint, run)) {
         notice("%s is damaged or belongs to another run; the work in it will be done again",
                run->checkpoint_path);
         while (run->stages) run_forget(run, run->stages->name);
     }
-    fclose(tape.file);
+    fclose(checkpoint.file);
     return OK;
 }

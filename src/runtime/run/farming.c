@@ -6,9 +6,9 @@
 
 typedef struct {
     Run *run;
-    Stage *stage;
+    StageState *stage;
     const Farm *farm;
-    const Ledger *ledger;
+    const ItemSource *source;
     double *begun; /* as restored, in order of index */
     size_t begun_count, begun_passed;
     size_t cursor; /* the next item to consider */
@@ -29,7 +29,7 @@ static Status restore_begun(Arena *arena, Farming *farming) {
     for (size_t i = 0; i < count; i++) {
         const double *record = (const double *)saved->data + i * size;
         bool done = false;
-        TRY(farming->ledger->is_done(farming->ledger->context, (size_t)record[0], &done));
+        TRY(farming->source->is_done(farming->source->context, (size_t)record[0], &done));
         if (!done) memcpy(farming->begun + farming->begun_count++ * size, record, bytes);
     }
     return OK;
@@ -45,72 +45,74 @@ static bool pass_begun(Farming *farming, size_t index) {
 
 static Status take(void *context, size_t *index, double *input) {
     Farming *farming = context;
-    const Ledger *ledger = farming->ledger;
+    const ItemSource *source = farming->source;
     for (bool skip = true; skip;) {
         *index = farming->cursor++;
-        if (*index >= ledger->items)
+        if (*index >= source->count)
             return FAIL(FAILED, "the output changed while stage %s ran", farming->stage->name);
-        if (!pass_begun(farming, *index)) TRY(ledger->is_done(ledger->context, *index, &skip));
+        if (!pass_begun(farming, *index)) TRY(source->is_done(source->context, *index, &skip));
     }
-    return ledger->read(ledger->context, *index, input);
+    return source->read(source->context, *index, input);
 }
 
 static Status deliver(void *context, size_t index, const double *output) {
-    const Ledger *ledger = ((Farming *)context)->ledger;
-    return ledger->write(ledger->context, index, output);
+    const ItemSource *source = ((Farming *)context)->source;
+    return source->write(source->context, index, output);
 }
 
-static Status keep(const Farming *farming, const Board *board) {
+static Status keep(const Farming *farming, const Scheduler *scheduler) {
     Blob *begun = &farming->stage->begun;
-    if (farming->ledger->commit) TRY(farming->ledger->commit(farming->ledger->context));
-    size_t size = board_save(board, NULL) * farm_begun_size(farming->farm);
+    if (farming->source->commit) TRY(farming->source->commit(farming->source->context));
+    size_t size = scheduler_save(scheduler, NULL) * farm_begun_size(farming->farm);
     TRY(blob_resize(begun, size * sizeof(double)));
-    board_save(board, begun->data);
+    scheduler_save(scheduler, begun->data);
     return OK;
 }
 
-static Status report(const Farming *farming, const Board *board) {
-    double items = (double)farming->ledger->items;
-    return stage_report(farming->run, farming->stage, items - board_remaining(board), items);
+static Status report(const Farming *farming, const Scheduler *scheduler) {
+    double items = (double)farming->source->count;
+    return stage_report(farming->run, farming->stage, items - scheduler_remaining(scheduler),
+                        items);
 }
 
-static Status tick(void *context, const Board *board) {
+static Status tick(void *context, const Scheduler *scheduler) {
     const Farming *farming = context;
     Run *run = farming->run;
-    if (farming->stage->first_time == 0 || stage_report_is_due(run)) TRY(report(farming, board));
+    if (farming->stage->first_time == 0 || stage_report_is_due(run))
+        TRY(report(farming, scheduler));
     if (checkpoint_is_due(run)) {
-        TRY(keep(farming, board));
+        TRY(keep(farming, scheduler));
         TRY(checkpoint_save(run));
     }
-    return board_has_advanced(board) && stop_is_late(run) ? STOPPED : OK;
+    return scheduler_has_advanced(scheduler) && stop_is_late(run) ? STOPPED : OK;
 }
 
 /* After a failure the sums cannot be trusted, but the finished items can. */
-static Status close_farm(void *context, const Board *board, Status ending) {
+static Status close_farm(void *context, const Scheduler *scheduler, Status ending) {
     const Farming *farming = context;
     if (ending != OK && ending != STOPPED) {
-        if (farming->ledger->commit) farming->ledger->commit(farming->ledger->context);
+        if (farming->source->commit) farming->source->commit(farming->source->context);
         return ending;
     }
-    TRY(keep(farming, board));
-    TRY(report(farming, board));
+    TRY(keep(farming, scheduler));
+    TRY(report(farming, scheduler));
     return ending;
 }
 
 static Status prepare(Arena *arena, Farming *farming, Spread *spread) {
-    const Ledger *ledger = farming->ledger;
+    const ItemSource *source = farming->source;
     size_t done = 0;
-    TRY(ledger->prepare(ledger->context, farming->stage, &done));
+    TRY(source->prepare(source->context, farming->stage, &done));
     TRY(restore_begun(arena, farming));
     spread->begun = farming->begun;
     spread->begun_count = farming->begun_count;
-    spread->fresh = ledger->items - done - farming->begun_count;
+    spread->fresh = source->count - done - farming->begun_count;
     return OK;
 }
 
-Status farming_run(Run *run, Stage *stage, const Farm *farm, const Ledger *ledger) {
+Status farming_run(Run *run, StageState *stage, const Farm *farm, const ItemSource *source) {
     SCRATCH(scratch);
-    Farming farming = {run, stage, farm, .ledger = ledger};
+    Farming farming = {run, stage, farm, .source = source};
     Spread spread = {.longest_task = run->options.checkpoint_interval / 4,
                      .interrupted = run->options.path ? stop_is_signalled : NULL,
                      .context = &farming,

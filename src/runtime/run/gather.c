@@ -9,7 +9,7 @@ typedef struct {
     char *outputs, *done;
 } Gather;
 
-static Status prepare(void *context, Stage *stage, size_t *done) {
+static Status prepare(void *context, StageState *stage, size_t *done) {
     Gather *gather = context;
     if (gather->items == 0) return OK;
     gather->outputs = stage->outcome.data;
@@ -41,12 +41,12 @@ Status run_gather(Run *run, const char *name, const Farm *farm, size_t items, co
                   double *outputs) {
     Gather gather = {items, farm->input_size * sizeof(double), farm->output_size * sizeof(double),
                      .inputs = (const char *)inputs};
-    Ledger ledger = {items, &gather, prepare, is_done, read_input, write_output, NULL};
+    ItemSource source = {items, &gather, prepare, is_done, read_input, write_output, NULL};
     size_t bytes = items * gather.output_bytes;
-    Stage *stage = NULL;
+    StageState *stage = NULL;
     bool finished = false;
     TRY(stage_enter(run, name, bytes + items, &stage, &finished));
-    Status status = finished ? OK : farming_run(run, stage, farm, &ledger);
+    Status status = finished ? OK : farming_run(run, stage, farm, &source);
     if (status == OK && stage && bytes) memcpy(outputs, stage->outcome.data, bytes);
     if (!finished) TRY(stage_leave(run, stage, status));
     return shard_share(outputs, bytes);

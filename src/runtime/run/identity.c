@@ -42,7 +42,7 @@ Status identity_write(Store *store, const RunIdentity *identity) {
     return store_set_number(store, "timing", "fingerprint", identity_fingerprint());
 }
 
-Status identity_note_sitting(Store *store, size_t ranks, bool uniform) {
+Status identity_note_attempt(Store *store, size_t ranks, bool uniform) {
     double first = 0;
     TRY(store_get_number(store, "timing", "fingerprint", &first));
     if (!uniform || first != identity_fingerprint())

@@ -1,4 +1,4 @@
-/* What the files of src/run share. Unless a function says "collective", it is for rank 0. */
+/* What the files of this folder share. Unless a function says "collective", it is for rank 0. */
 #pragma once
 
 #include "runtime/run/run.h"
@@ -10,29 +10,29 @@ typedef struct {
 } Blob;
 
 /* All that a checkpoint keeps of a stage. */
-typedef struct Stage {
-    struct Stage *next;
+typedef struct StageState {
+    struct StageState *next;
     char *name;
-    bool finished, entered; /* `entered` is of this sitting */
+    bool finished, entered; /* `entered` is of this attempt */
     double seconds;
     size_t steps; /* a loop's, done */
     Blob outcome; /* a loop's state, or a gather's outputs and then a mark for each one done */
     Blob begun;   /* a farm's partly worked items */
     double since; /* the clock when `seconds` was last brought up to date; 0 unless it is running */
-    double first_done, first_time, done, total; /* progress in this sitting */
-} Stage;
+    double first_done, first_time, done, total; /* progress in this attempt */
+} StageState;
 
 struct Run {
     Arena arena;
     RunOptions options;
-    bool finished, advanced; /* `advanced`: this sitting has done some work */
+    bool finished, advanced; /* `advanced`: this attempt has done some work */
     Status outcome;
     double opened, waited_before, writing; /* seconds, for /timing */
     /* Rank 0 only. */
     Store *store;
     char *path, *checkpoint_path; /* with links followed */
     double id;                    /* ties a checkpoint to this output */
-    Stage *stages;
+    StageState *stages;
     double deadline, checkpoint_at, report_at, publish_at; /* on the clock */
     bool slurm_ends_first;
 };
@@ -58,7 +58,7 @@ Status output_open(Run *run, const RunIdentity *identity, bool uniform);
 double identity_fingerprint(void);
 Status identity_write(Store *store, const RunIdentity *identity);
 Status identity_check(Store *store, const RunIdentity *identity);
-Status identity_note_sitting(Store *store, size_t ranks, bool uniform);
+Status identity_note_attempt(Store *store, size_t ranks, bool uniform);
 
 /* timing.c */
 Status timing_lay_out(Run *run, Store *store);
@@ -75,33 +75,34 @@ bool checkpoint_is_due(const Run *run);
 void stop_set_deadline(Run *run);
 bool stop_is_signalled(void);
 bool stop_is_late(const Run *run);
-/* Collective: passes on any rank's failure, and else says whether any rank wants to stop. */
-Status stop_vote(Run *run, Status status, bool *stop);
+/* Collective: passes on any rank's failure, and else says whether any rank wants to stop.
+ * *seconds becomes the largest over the ranks. */
+Status stop_vote(Run *run, Status status, double *seconds, bool *stop);
 /* Collective, once the work is saved: STOPPED, with the reason. */
 Status stop_conclude(Run *run);
 
 /* stage.c */
 Status blob_resize(Blob *blob, size_t bytes); /* zeroed */
-Status stage_add(Run *run, const char *name, Stage **stage);
-void stage_update_seconds(Stage *stage);
-Status stage_report(Run *run, Stage *stage, double done, double total);
+Status stage_add(Run *run, const char *name, StageState **stage);
+void stage_update_seconds(StageState *stage);
+Status stage_report(Run *run, StageState *stage, double done, double total);
 bool stage_report_is_due(const Run *run);
 /* Collective. *stage is null but on rank 0, and has an outcome of `bytes`. */
-Status stage_enter(Run *run, const char *name, size_t bytes, Stage **stage, bool *finished);
+Status stage_enter(Run *run, const char *name, size_t bytes, StageState **stage, bool *finished);
 /* Collective, with the same `ending` on every rank. */
-Status stage_leave(Run *run, Stage *stage, Status ending);
+Status stage_leave(Run *run, StageState *stage, Status ending);
 
 /* farming.c: what a gather and a stream have in common. */
 typedef struct {
-    size_t items;
+    size_t count;
     void *context;
     /* Counts the items that are done, and readies the callbacks below. */
-    Status (*prepare)(void *context, Stage *stage, size_t *done);
+    Status (*prepare)(void *context, StageState *stage, size_t *done);
     Status (*is_done)(void *context, size_t index, bool *done);
     Status (*read)(void *context, size_t index, double *input);
     Status (*write)(void *context, size_t index, const double *output);
     Status (*commit)(void *context); /* makes what was written last; may be null */
-} Ledger;
+} ItemSource;
 
-/* Collective: works the items that the ledger lacks. */
-Status farming_run(Run *run, Stage *stage, const Farm *farm, const Ledger *ledger);
+/* Collective: works the items that are not yet done. */
+Status farming_run(Run *run, StageState *stage, const Farm *farm, const ItemSource *source);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/store/disk.h"
+#include "io/disk.h"
 #include "runtime/run/internal.h"
 
 enum { MOST_LINKS = 40 };

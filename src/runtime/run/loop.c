@@ -1,10 +1,13 @@
 /* A loop that the ranks walk in step. */
 #include <string.h>
 
+#include "core/clock.h"
 #include "runtime/run/internal.h"
 
-/* The state is copied at every step, since a step may run stages that make checkpoints. */
-static Status note_step(Run *run, Stage *stage, const Loop *loop, size_t steps) {
+static const double BATCH_SECONDS = 2e-3; /* a batch of steps doubles until it takes this long */
+
+/* The state is copied every time, since the next step may run stages that make checkpoints. */
+static Status note_step(Run *run, StageState *stage, const Loop *loop, size_t steps) {
     stage->steps = steps;
     if (stage->outcome.bytes) memcpy(stage->outcome.data, loop->state, stage->outcome.bytes);
     if (steps == loop->steps || stage_report_is_due(run))
@@ -12,16 +15,22 @@ static Status note_step(Run *run, Stage *stage, const Loop *loop, size_t steps) 
     return checkpoint_is_due(run) ? checkpoint_save(run) : OK;
 }
 
-/* Rank 0's trouble in noting a step reaches the others with the vote after the next one. */
-static Status walk(Run *run, Stage *stage, const Loop *loop, size_t step) {
+/* If rank 0 fails to note a step, the others learn of it at the next vote. */
+static Status walk(Run *run, StageState *stage, const Loop *loop, size_t step) {
     Status noted = stage ? stage_report(run, stage, (double)step, (double)loop->steps) : OK;
     bool stop = false;
-    while (step < loop->steps && !stop) {
-        bool last = false;
-        Status status = loop->step(loop->context, step, &last);
+    for (size_t batch = 1; step < loop->steps && !stop;) {
+        Status status = OK;
+        double seconds = -clock_seconds();
+        for (size_t end = size_min(step + batch, loop->steps); step < end && status == OK;) {
+            bool last = false;
+            status = loop->step(loop->context, step, &last);
+            step = last ? loop->steps : step + 1;
+        }
+        seconds += clock_seconds();
         run->advanced = true;
-        TRY(stop_vote(run, status == OK ? noted : status, &stop));
-        step = last ? loop->steps : step + 1;
+        TRY(stop_vote(run, status == OK ? noted : status, &seconds, &stop));
+        if (loop->batched && seconds < BATCH_SECONDS) batch *= 2;
         if (stage) noted = note_step(run, stage, loop, step);
     }
     if (stage) stage->done = (double)step;
@@ -30,7 +39,7 @@ static Status walk(Run *run, Stage *stage, const Loop *loop, size_t step) {
 }
 
 Status run_loop(Run *run, const char *name, const Loop *loop) {
-    Stage *stage = NULL;
+    StageState *stage = NULL;
     bool finished = false;
     TRY(stage_enter(run, name, run->options.path ? loop->state_bytes : 0, &stage, &finished));
     size_t steps = stage ? stage->steps : 0;

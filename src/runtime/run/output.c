@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/store/disk.h"
+#include "io/disk.h"
 #include "runtime/run/internal.h"
 
 static Status check_path(const char *path, bool *exists) {
@@ -81,6 +81,6 @@ Status output_open(Run *run, const RunIdentity *identity, bool uniform) {
     if (!settled) TRY(open_locked(run, identity));
     TRY(store_open(&run->arena, run->path, !run->finished, &run->store));
     if (run->finished) return OK;
-    TRY(identity_note_sitting(run->store, shard_ranks(), uniform));
+    TRY(identity_note_attempt(run->store, shard_ranks(), uniform));
     return store_flush(run->store);
 }

@@ -1,6 +1,6 @@
 /* A resumable run that writes one output file. It knows no problem family.
  *
- * A family's program is a sequence of named stages. On resuming, the program runs again from its
+ * A family's program is a sequence of named stages. Each attempt runs the program again from its
  * top: a finished stage gives back its saved outcome at once, and an unfinished one goes on from
  * its checkpoint. Every function here is collective unless it says otherwise, and a stage returns
  * STOPPED, with its work saved, on a signal or at the time limit. */
@@ -50,7 +50,7 @@ Store *run_store(Run *run);
 /* Marks the output complete, with the status (OK or FLAGGED) that a rerun will exit with. */
 Status run_finish(Run *run, Status outcome);
 
-/* Not collective: the wall time of a stage so far, over all sittings. Rank 0 only. */
+/* Not collective: the wall time of a stage so far, over all attempts. Rank 0 only. */
 double run_stage_seconds(const Run *run, const char *stage);
 
 /* A run of `size` doubles in a farm's input or output record, and the dataset of its rows. */
@@ -82,6 +82,9 @@ typedef struct {
     size_t state_bytes;
     void *context;
     Status (*step)(void *context, size_t step, bool *last); /* collective; *last ends the loop */
+    /* A step runs no stage, and fails on every rank or none. Short steps then run in batches, with
+     * one vote on stopping and one copy of the state a batch. */
+    bool batched;
 } Loop;
 
 Status run_loop(Run *run, const char *stage, const Loop *loop);
@@ -103,7 +106,7 @@ typedef struct {
     bool running; /* a process holds the output's lock */
     char *stage;  /* the last one begun; "" before the first */
     double done, total;
-    double rate;    /* of `done`, a second, in the last sitting; 0 if unknown */
+    double rate;    /* of `done`, a second, in the last attempt; 0 if unknown */
     double updated; /* Unix time */
 } RunState;
 

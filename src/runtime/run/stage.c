@@ -16,15 +16,15 @@ Status blob_resize(Blob *blob, size_t bytes) {
     return FAIL(FAILED, "out of memory: %zu MB more were needed", bytes >> 20);
 }
 
-static Stage *find(const Run *run, const char *name) {
-    Stage *stage = run->stages;
+static StageState *find(const Run *run, const char *name) {
+    StageState *stage = run->stages;
     while (stage && strcmp(stage->name, name) != 0) stage = stage->next;
     return stage;
 }
 
-Status stage_add(Run *run, const char *name, Stage **stage) {
+Status stage_add(Run *run, const char *name, StageState **stage) {
     size_t bytes = strlen(name) + 1;
-    *stage = calloc(1, sizeof(Stage) + bytes);
+    *stage = calloc(1, sizeof(StageState) + bytes);
     if (!*stage) return FAIL(FAILED, "out of memory");
     (*stage)->name = memcpy(*stage + 1, name, bytes);
     (*stage)->next = run->stages;
@@ -33,9 +33,9 @@ Status stage_add(Run *run, const char *name, Stage **stage) {
 }
 
 void run_forget(Run *run, const char *name) {
-    Stage **place = &run->stages;
+    StageState **place = &run->stages;
     while (*place && strcmp((*place)->name, name) != 0) place = &(*place)->next;
-    Stage *stage = *place;
+    StageState *stage = *place;
     if (!stage) return;
     *place = stage->next;
     free(stage->outcome.data);
@@ -43,7 +43,7 @@ void run_forget(Run *run, const char *name) {
     free(stage);
 }
 
-void stage_update_seconds(Stage *stage) {
+void stage_update_seconds(StageState *stage) {
     if (stage->since == 0) return;
     double now = clock_seconds();
     stage->seconds += now - stage->since;
@@ -51,7 +51,7 @@ void stage_update_seconds(Stage *stage) {
 }
 
 double run_stage_seconds(const Run *run, const char *name) {
-    Stage *stage = find(run, name);
+    StageState *stage = find(run, name);
     if (stage) stage_update_seconds(stage);
     return stage ? stage->seconds : 0;
 }
@@ -60,7 +60,7 @@ bool stage_report_is_due(const Run *run) {
     return clock_seconds() >= run->report_at;
 }
 
-static Status publish(Run *run, const Stage *stage) {
+static Status publish(Run *run, const StageState *stage) {
     double now = clock_seconds();
     double rate = (stage->done - stage->first_done) / fmax(now - stage->first_time, REPORT_GAP);
     run->publish_at = now + PUBLISH_GAP;
@@ -69,7 +69,7 @@ static Status publish(Run *run, const Stage *stage) {
     return OK;
 }
 
-Status stage_report(Run *run, Stage *stage, double done, double total) {
+Status stage_report(Run *run, StageState *stage, double done, double total) {
     double now = clock_seconds();
     if (stage->first_time == 0) {
         stage->first_time = run->publish_at = now;
@@ -83,11 +83,11 @@ Status stage_report(Run *run, Stage *stage, double done, double total) {
 }
 
 /* Without an output nothing is kept, so that a name may serve again. */
-static Status prepare(Run *run, const char *name, size_t bytes, Stage **found) {
+static Status prepare(Run *run, const char *name, size_t bytes, StageState **found) {
     if (run->finished) return FAIL(FAILED, "stage %s was begun in a finished run", name);
     *found = find(run, name);
     if (!*found) TRY(stage_add(run, name, found));
-    Stage *stage = *found;
+    StageState *stage = *found;
     if (stage->entered && run->store) return FAIL(FAILED, "two stages are named %s", name);
     stage->entered = true;
     if (!run->store || stage->outcome.bytes != bytes) {
@@ -101,16 +101,17 @@ static Status prepare(Run *run, const char *name, size_t bytes, Stage **found) {
     return OK;
 }
 
-Status stage_enter(Run *run, const char *name, size_t bytes, Stage **stage, bool *finished) {
+Status stage_enter(Run *run, const char *name, size_t bytes, StageState **stage, bool *finished) {
     bool stop = false;
     *stage = NULL;
-    TRY(stop_vote(run, shard_is_root() ? prepare(run, name, bytes, stage) : OK, &stop));
+    TRY(stop_vote(run, shard_is_root() ? prepare(run, name, bytes, stage) : OK, &(double){0},
+                  &stop));
     *finished = *stage && (*stage)->finished;
     TRY(shard_share(finished, sizeof(*finished)));
     return stop && !*finished ? stage_leave(run, *stage, STOPPED) : OK;
 }
 
-static Status close_stage(Run *run, Stage *stage, Status ending) {
+static Status close_stage(Run *run, StageState *stage, Status ending) {
     stage_update_seconds(stage);
     stage->since = 0;
     stage->finished = ending == OK;
@@ -120,7 +121,7 @@ static Status close_stage(Run *run, Stage *stage, Status ending) {
     return ending == STOPPED ? publish(run, stage) : OK;
 }
 
-Status stage_leave(Run *run, Stage *stage, Status ending) {
+Status stage_leave(Run *run, StageState *stage, Status ending) {
     run->advanced = true;
     Status closed = stage ? close_stage(run, stage, ending) : OK;
     if (ending != OK && ending != STOPPED) return ending;

@@ -47,11 +47,12 @@ bool stop_is_late(const Run *run) {
     return run->store && clock_seconds() >= run->deadline;
 }
 
-Status stop_vote(Run *run, Status status, bool *stop) {
+Status stop_vote(Run *run, Status status, double *seconds, bool *stop) {
     bool wish = run->options.path && run->advanced && (caught || stop_is_late(run));
-    double votes[] = {status != OK, wish};
+    double votes[] = {status != OK, wish, *seconds};
     TRY(shard_largest(votes, LENGTH(votes)));
     *stop = votes[1] > 0;
+    *seconds = votes[2];
     return votes[0] > 0 ? shard_agree(status) : OK;
 }
 

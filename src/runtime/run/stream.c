@@ -3,7 +3,7 @@
 
 #include "runtime/run/writer.h"
 
-enum { WINDOW_DOUBLES = 1 << 16 };
+enum { CACHE_DOUBLES = 1 << 16 };
 
 /* Rows [first, first + count) of some columns, each column's together. */
 typedef struct {
@@ -11,15 +11,15 @@ typedef struct {
     const Column *columns;
     size_t column_count, first, count, capacity;
     double *values;
-} Window;
+} RowCache;
 
 typedef struct {
     Arena *arena;
     Run *run;
     const Farm *farm;
     const Stream *stream;
-    Window inputs, statuses;
-    Writer writer;
+    RowCache inputs, statuses;
+    StreamWriter writer;
 } Streaming;
 
 static Status check_columns(Store *store, const Column *columns, size_t count, size_t items,
@@ -32,48 +32,47 @@ static Status check_columns(Store *store, const Column *columns, size_t count, s
     return OK;
 }
 
-static Status open_window(Streaming *streaming, Window *window, size_t record_size) {
+static Status open_cache(Streaming *streaming, RowCache *cache, size_t record_size) {
     size_t width = 0;
-    if (window->column_count)
-        TRY(check_columns(window->store, window->columns, window->column_count,
+    if (cache->column_count)
+        TRY(check_columns(cache->store, cache->columns, cache->column_count,
                           streaming->stream->items, record_size));
-    for (size_t c = 0; c < window->column_count; c++) width += window->columns[c].size;
-    window->capacity = divide_up(WINDOW_DOUBLES, size_max(width, 1));
-    return NEW(streaming->arena, window->values, window->capacity * width);
+    for (size_t c = 0; c < cache->column_count; c++) width += cache->columns[c].size;
+    cache->capacity = divide_up(CACHE_DOUBLES, size_max(width, 1));
+    return NEW(streaming->arena, cache->values, cache->capacity * width);
 }
 
-static Status move_window(Window *window, size_t index, size_t items) {
-    if (index >= window->first && index < window->first + window->count) return OK;
-    window->first = index;
-    window->count = size_min(window->capacity, items - index);
-    double *values = window->values;
-    for (size_t c = 0; c < window->column_count; c++) {
-        TRY(store_read_rows(window->store, window->columns[c].dataset, index, window->count,
-                            values));
-        values += window->count * window->columns[c].size;
+static Status load_cache(RowCache *cache, size_t index, size_t items) {
+    if (index >= cache->first && index < cache->first + cache->count) return OK;
+    cache->first = index;
+    cache->count = size_min(cache->capacity, items - index);
+    double *values = cache->values;
+    for (size_t c = 0; c < cache->column_count; c++) {
+        TRY(store_read_rows(cache->store, cache->columns[c].dataset, index, cache->count, values));
+        values += cache->count * cache->columns[c].size;
     }
     return OK;
 }
 
 static Status is_done(void *context, size_t index, bool *done) {
     Streaming *streaming = context;
-    Window *window = &streaming->statuses;
-    TRY(move_window(window, index, streaming->stream->items));
-    *done = window->values[index - window->first] >= 0;
+    RowCache *cache = &streaming->statuses;
+    TRY(load_cache(cache, index, streaming->stream->items));
+    *done = cache->values[index - cache->first] >= 0;
     return OK;
 }
 
 static Status read_input(void *context, size_t index, double *input) {
     Streaming *streaming = context;
-    Window *window = &streaming->inputs;
-    TRY(move_window(window, index, streaming->stream->items));
+    RowCache *cache = &streaming->inputs;
+    TRY(load_cache(cache, index, streaming->stream->items));
     memset(input, 0, streaming->farm->input_size * sizeof(double));
-    const double *values = window->values;
-    for (size_t c = 0; c < window->column_count; c++) {
-        Column column = window->columns[c];
-        memcpy(input + column.offset, values + (index - window->first) * column.size,
+    const double *values = cache->values;
+    for (size_t c = 0; c < cache->column_count; c++) {
+        Column column = cache->columns[c];
+        memcpy(input + column.offset, values + (index - cache->first) * column.size,
                column.size * sizeof(double));
-        values += window->count * column.size;
+        values += cache->count * column.size;
     }
     return OK;
 }
@@ -86,17 +85,17 @@ static Status commit(void *context) {
     return writer_commit(&((Streaming *)context)->writer);
 }
 
-static Status prepare(void *context, Stage *stage, size_t *done) {
+static Status prepare(void *context, StageState *stage, size_t *done) {
     Streaming *streaming = context;
     const Stream *stream = streaming->stream;
     Store *store = streaming->run->store;
     size_t output_size = streaming->farm->output_size;
     if (!store) return FAIL(FAILED, "stage %s needs an output file", stage->name);
-    streaming->inputs = (Window){stream->source ? stream->source : store, stream->inputs,
-                                 .column_count = stream->input_count};
-    streaming->statuses = (Window){store, &stream->status, .column_count = 1};
-    TRY(open_window(streaming, &streaming->inputs, streaming->farm->input_size));
-    TRY(open_window(streaming, &streaming->statuses, output_size));
+    streaming->inputs = (RowCache){stream->source ? stream->source : store, stream->inputs,
+                                   .column_count = stream->input_count};
+    streaming->statuses = (RowCache){store, &stream->status, .column_count = 1};
+    TRY(open_cache(streaming, &streaming->inputs, streaming->farm->input_size));
+    TRY(open_cache(streaming, &streaming->statuses, output_size));
     TRY(check_columns(store, stream->outputs, stream->output_count, stream->items, output_size));
     TRY(writer_open(streaming->arena, streaming->run, stream, output_size, &streaming->writer));
     for (size_t index = 0; index < stream->items; index++) {
@@ -110,9 +109,10 @@ static Status prepare(void *context, Stage *stage, size_t *done) {
 Status run_stream(Run *run, const char *name, const Farm *farm, const Stream *stream) {
     SCRATCH(scratch);
     Streaming streaming = {&scratch, run, farm, .stream = stream};
-    Ledger ledger = {stream->items, &streaming, prepare, is_done, read_input, write_output, commit};
-    Stage *stage = NULL;
+    ItemSource source = {stream->items, &streaming,   prepare, is_done,
+                         read_input,    write_output, commit};
+    StageState *stage = NULL;
     bool finished = false;
     TRY(stage_enter(run, name, 0, &stage, &finished));
-    return finished ? OK : stage_leave(run, stage, farming_run(run, stage, farm, &ledger));
+    return finished ? OK : stage_leave(run, stage, farming_run(run, stage, farm, &source));
 }

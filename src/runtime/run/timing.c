@@ -35,7 +35,7 @@ Status timing_lay_out(Run *run, Store *store) {
     return timing_publish(store, "", 0, 0, 0);
 }
 
-static Status add_sitting(Store *store, const char *key, const double *seconds, size_t ranks) {
+static Status add_attempt(Store *store, const char *key, const double *seconds, size_t ranks) {
     SCRATCH(scratch);
     size_t slots = 0;
     double *totals = NULL;
@@ -59,7 +59,7 @@ Status timing_record(Run *run) {
     for (size_t kind = 0; all && kind < KINDS; kind++) all[kind * ranks + shard_rank()] = own[kind];
     TRY(shard_total(all, KINDS * ranks));
     for (size_t kind = 0; kind < KINDS; kind++)
-        TRY(ON_ROOT(add_sitting(run->store, KEYS[kind], all + kind * ranks, ranks)));
+        TRY(ON_ROOT(add_attempt(run->store, KEYS[kind], all + kind * ranks, ranks)));
     return ON_ROOT(store_flush(run->store));
 }
 

@@ -10,22 +10,22 @@ typedef struct {
         const double *record;
         double status;
     };
-} Row;
+} PendingRow;
 
 typedef struct {
-    Row *rows;
+    PendingRow *rows;
     size_t count, capacity;
-} Rows;
+} PendingRows;
 
 typedef struct {
     Run *run;
     const Stream *stream;
     size_t record_size;
     double *records, *column;
-    Rows held, unmarked; /* not yet written; written, but for their statuses */
-} Writer;
+    PendingRows held, unmarked; /* not yet written; written, but for their statuses */
+} StreamWriter;
 
 Status writer_open(Arena *arena, Run *run, const Stream *stream, size_t record_size,
-                   Writer *writer);
-Status writer_add(Writer *writer, size_t index, const double *record);
-Status writer_commit(Writer *writer);
+                   StreamWriter *writer);
+Status writer_add(StreamWriter *writer, size_t index, const double *record);
+Status writer_commit(StreamWriter *writer);

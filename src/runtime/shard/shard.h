@@ -31,8 +31,8 @@ Status shard_share_new(Arena *arena, void *array_address, size_t count, size_t s
 /* This rank's share [*first, *end) of `count` parts. */
 void shard_range(size_t count, size_t *first, size_t *end);
 
-/* Collective: the sum of every rank's `parts` vectors, which lie one after another. The bits do
- * not depend on how the parts were dealt to ranks. Any non-finite value makes the whole sum NaN. */
+/* Collective: the sum of `parts` vectors, of which each rank gives its shard_range, one after
+ * another. The bits do not depend on the ranks. Any non-finite value makes the whole sum NaN. */
 Status shard_sum(const float *vectors, size_t parts, size_t length, double *sum);
 
 /* Collective, in place: the largest of each value over the ranks, or their total. A total's last

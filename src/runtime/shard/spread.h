@@ -1,10 +1,10 @@
-/* Spreading a farm's items over the ranks. src/run supplies the items and keeps the results. */
+/* Spreading a farm's items over the ranks. The caller supplies the items and keeps the results. */
 #pragma once
 
 #include "runtime/shard/farm.h"
 
 /* Rank 0's knowledge of the items in hand. */
-typedef struct Board Board;
+typedef struct Scheduler Scheduler;
 
 typedef struct {
     double longest_task;       /* seconds; 0 for the default */
@@ -12,15 +12,15 @@ typedef struct {
 
     /* The rest is read on rank 0 only. */
     size_t fresh;        /* how many items `take` has to give */
-    const double *begun; /* records that board_save made, of further items */
+    const double *begun; /* records that scheduler_save made, of further items */
     size_t begun_count;
     void *context;
     Status (*take)(void *context, size_t *index, double *input);
     Status (*deliver)(void *context, size_t index, const double *output);
     /* Called often. STOPPED ends the farm in good order. */
-    Status (*tick)(void *context, const Board *board);
+    Status (*tick)(void *context, const Scheduler *scheduler);
     /* Called once when the ranks have halted, however the farm ended. */
-    Status (*close)(void *context, const Board *board, Status ending);
+    Status (*close)(void *context, const Scheduler *scheduler, Status ending);
 } Spread;
 
 /* Collective. STOPPED if items are left because of `tick` or `interrupted`. */
@@ -34,10 +34,10 @@ static inline size_t farm_begun_size(const Farm *farm) {
 }
 
 /* Returns the number of partly worked items, and writes their records unless that is null. */
-size_t board_save(const Board *board, double *records);
+size_t scheduler_save(const Scheduler *scheduler, double *records);
 
 /* The items still to do, less the worked fractions of those begun. */
-double board_remaining(const Board *board);
+double scheduler_remaining(const Scheduler *scheduler);
 
 /* Whether any piece has been merged or any item finished. */
-bool board_has_advanced(const Board *board);
+bool scheduler_has_advanced(const Scheduler *scheduler);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "runtime/shard/post.h"
+#include "runtime/shard/mailbox.h"
 #include "runtime/shard/spread.h"
 
 /* Every record starts on a cache line, so that no kernel sees an alignment that ranks decide. */
@@ -15,35 +15,35 @@ static inline size_t stride(size_t size) {
 }
 
 /* Indices are doubles at the end of a task. */
-static inline double *task_indices(Parcel *task) {
-    return task->data + task->size - (task->label.kind == PARCEL_ITEMS ? task->label.count : 1);
+static inline double *task_indices(Message *task) {
+    return task->data + task->size - (task->header.kind == MESSAGE_ITEMS ? task->header.count : 1);
 }
 
 typedef struct {
     size_t merged, wanted;
-} Tally;
+} PieceCount;
 
 /* Merges the next piece, unless the farm is a map, and concludes if that is due. The item is then
- * finished, and `output` filled, unless tally->wanted > tally->merged. */
-Status farm_absorb(const Farm *farm, FarmItem item, const double *piece, Tally *tally, double *sum,
-                   double *output);
+ * finished, and `output` filled, unless pieces->wanted > pieces->merged. */
+Status farm_absorb(const Farm *farm, FarmItem item, const double *piece, PieceCount *pieces,
+                   double *sum, double *output);
 
-typedef struct Hand {
+typedef struct TaskRunner {
     const Farm *farm;
-    Post post;
+    Mailbox mailbox;
     double *piece, *sum, *output;
-    /* Between pieces, once the time `attend_at` has come, the rank attends to its messages. */
-    Status (*attend)(void *context);
+    /* Between pieces, once the time `poll_at` has come, the rank polls for messages. */
+    Status (*poll)(void *context);
     void *context;
-    double attend_at;
+    double poll_at;
     bool recalled, halted; /* the first cuts whole items short; the second cuts ranges too */
-} Hand;
+} TaskRunner;
 
-Status hand_open(Arena *arena, size_t ranks, Hand *hand);
+Status runner_open(Arena *arena, size_t ranks, TaskRunner *runner);
 
-/* Works at least one piece or map item. The caller recycles both parcels, even on failure. */
-Status hand_work(Hand *hand, Parcel *task, Parcel **reply);
+/* Works at least one piece or map item. The caller recycles both messages, even on failure. */
+Status runner_work(TaskRunner *runner, Message *task, Message **reply);
 
 /* The two sides of farm_spread. */
-Status farm_lead(Hand *hand, const Spread *spread, size_t ranks);
-Status farm_follow(Hand *hand, const Spread *spread);
+Status farm_lead(TaskRunner *runner, const Spread *spread, size_t ranks);
+Status farm_follow(TaskRunner *runner, const Spread *spread);

@@ -8,7 +8,7 @@ typedef struct {
     double call, row;
 } WriteCost;
 
-extern WriteCost forecast_write_cost;
+extern WriteCost scaling_write_cost;
 
 /* Collective, before the first message. */
-Status forecast_start(Arena *arena);
+Status scaling_start(Arena *arena);

@@ -1,4 +1,4 @@
-#include "io/store/disk.h"
+#include "io/disk.h"
 
 #include <errno.h>
 #include <stdbool.h>

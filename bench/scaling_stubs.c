@@ -5,18 +5,18 @@
 #include <simgrid/engine.h>
 
 #include "core/clock.h"
-#include "forecast.h"
 #include "runtime/run/internal.h"
 #include "runtime/shard/internal.h"
+#include "scaling.h"
 
 /* A look at the network is this long, and may be this far out of date. */
 static const double LOOK_SECONDS = 1e-6, STALEST_LOOK = 100e-6;
 
-WriteCost forecast_write_cost;
+WriteCost scaling_write_cost;
 static double unplayed;
 static long *unread; /* by rank; one array for all, since SMPI's ranks share an address space */
 
-Status forecast_start(Arena *arena) {
+Status scaling_start(Arena *arena) {
     TRY(NEW(arena, unread, shard_is_root() ? shard_ranks() : 0));
     return shard_check(MPI_Bcast(&unread, sizeof(unread), MPI_BYTE, 0, MPI_COMM_WORLD));
 }
@@ -80,6 +80,6 @@ Status store_write_behind(Store *store) {
 Status store_write_rows(Store *store, const char *name, size_t first, size_t rows,
                         const double *values) {
     (void)store, (void)name, (void)first, (void)values;
-    clock_sleep(forecast_write_cost.call + forecast_write_cost.row * (double)rows);
+    clock_sleep(scaling_write_cost.call + scaling_write_cost.row * (double)rows);
     return OK;
 }

@@ -1,4 +1,4 @@
-"""Forecast the scheduler's efficiency against ranks, by simulation with SimGrid SMPI."""
+"""Simulate the scheduler's efficiency against ranks, with SimGrid SMPI."""
 
 import argparse
 import subprocess
@@ -21,7 +21,7 @@ SETTINGS = [
     "smpi/allreduce:rdb",
     "contexts/stack-size:256",
 ]
-# In the order of forecast.c's arguments. The defaults were measured: see docs/slurm.md.
+# In the order of scaling.c's arguments. The defaults were measured: see docs/slurm.md.
 COSTS = {
     "items": (65536, "items in all"),
     "pieces": (128, "pieces an item"),
@@ -49,10 +49,10 @@ def read_options() -> argparse.Namespace:
 def build(folder: Path) -> Path:
     sources = [path for path in ROOT.glob("src/runtime/shard/*.c") if not path.name.startswith("sum")]
     sources += [ROOT / f"src/{name}.c" for name in ("core/arena", "core/error", "runtime/run/writer")]
-    sources += ROOT.glob("bench/forecast*.c")
+    sources += ROOT.glob("bench/scaling*.c")
     flags = ["-O2", "-D_GNU_SOURCE", "-DSMPI_NO_OVERRIDE_MALLOC", f"-I{ROOT}/src"]
-    flags.append("-Wl,-Bsymbolic")  # forecast_world.c's MPI calls come before SMPI's
-    program = folder / "forecast"
+    flags.append("-Wl,-Bsymbolic")  # scaling_stubs.c's MPI calls come before SMPI's
+    program = folder / "scaling"
     subprocess.run(["smpicc", *flags, *sources, "-o", program], check=True)
     return program
 

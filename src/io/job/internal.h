@@ -1,4 +1,4 @@
-/* The document behind a Job. For src/job only. */
+/* The document behind a Job. Private to this folder. */
 #pragma once
 
 #include "io/job/keys.h"

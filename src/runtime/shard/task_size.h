@@ -8,18 +8,18 @@ typedef struct {
     size_t ranks;
     double started, longest_task;
     double simulating, merging, pieces, items; /* totals that forget old tasks */
-} Pace;
+} TaskSizer;
 
-void pace_note(Pace *pace, const Label *report);
+void sizer_note(TaskSizer *sizer, const MessageHeader *report);
 
 /* The seconds that a task may take. */
-double pace_quantum(const Pace *pace);
+double sizer_quantum(const TaskSizer *sizer);
 
 /* Whether so few items are left that their pieces should be shared out. */
-bool pace_should_split(const Pace *pace, size_t unfinished);
+bool sizer_should_split(const TaskSizer *sizer, size_t unfinished);
 
 /* How many whole items make a task, when `waiting` are with no rank. */
-size_t pace_items(const Pace *pace, size_t waiting);
+size_t sizer_items(const TaskSizer *sizer, size_t waiting);
 
 /* How many of an item's `available` pieces make a task. */
-size_t pace_pieces(const Pace *pace, size_t available, size_t unfinished);
+size_t sizer_pieces(const TaskSizer *sizer, size_t available, size_t unfinished);

@@ -1,4 +1,4 @@
-"""The scaling forecast, against the two cases whose answer is known."""
+"""The scaling simulation, against the two cases whose answer is known."""
 
 import shutil
 import sys
@@ -8,10 +8,10 @@ from support import ROOT, launch
 
 
 @pytest.mark.skipif(not shutil.which("smpicc"), reason="SimGrid SMPI is not installed")
-def test_the_forecast_is_bound_by_computing_and_then_by_writing():
+def test_the_simulation_is_bound_by_computing_and_then_by_writing():
     # An item takes 40 ms to compute and 2 ms to write, so the writer can serve 20 ranks.
     costs = ["--items=512", "--seconds=0.04", "--pieces=8", "--output-size=36000", "--write-call=0"]
-    words = [ROOT / "bench/forecast.py", *costs, "--write-rate=144e6", "--ranks", 2, 80]
+    words = [ROOT / "bench/scaling.py", *costs, "--write-rate=144e6", "--ranks", 2, 80]
     rows = launch(sys.executable, *words).stdout.splitlines()[2:]
     few, many = (float(row.split()[1]) for row in rows)
     assert few == pytest.approx(512 * 0.042 / 2, rel=0.03)

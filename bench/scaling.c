@@ -1,6 +1,6 @@
-/* The scheduler and the writer under SimGrid SMPI, where a sleep is simulated time. forecast.py
+/* The scheduler and the writer under SimGrid SMPI, where a sleep is simulated time. scaling.py
  * runs it, with the numbers of `Setting` as arguments. */
-#include "forecast.h"
+#include "scaling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ typedef struct {
     double piece_seconds, merge_seconds;
     size_t taken;
     Run run;
-    Writer writer;
+    StreamWriter writer;
 } Model;
 
 /* Items differ in cost by a tenth either way, so that the ranks do not march in step. */
@@ -63,13 +63,13 @@ static Status deliver(void *context, size_t index, const double *output) {
     return writer_add(&((Model *)context)->writer, index, output);
 }
 
-static Status tick(void *context, const Board *board) {
-    (void)context, (void)board;
+static Status tick(void *context, const Scheduler *scheduler) {
+    (void)context, (void)scheduler;
     return OK;
 }
 
-static Status close_farm(void *context, const Board *board, Status ending) {
-    (void)board;
+static Status close_farm(void *context, const Scheduler *scheduler, Status ending) {
+    (void)scheduler;
     return ending == OK ? writer_commit(&((Model *)context)->writer) : ending;
 }
 
@@ -82,12 +82,12 @@ static Status open_writer(Arena *arena, const double *value, Model *model) {
     TRY(NEW(arena, columns, count));
     for (size_t i = 0; i < count; i++) columns[i] = (Column){"values", i * width, width};
     *stream = (Stream){.outputs = columns, .output_count = count, .status = {"status", 0, 1}};
-    forecast_write_cost =
+    scaling_write_cost =
         (WriteCost){value[CALL_SECONDS], (double)(width * sizeof(double)) / value[BYTES_A_SECOND]};
     return writer_open(arena, &model->run, stream, (size_t)value[OUTPUT_SIZE], &model->writer);
 }
 
-static Status forecast(const double *value) {
+static Status simulate_scaling(const double *value) {
     SCRATCH(arena);
     Model model = {.merge_seconds = MERGE_SECONDS_A_DOUBLE * value[PIECE_SIZE]};
     model.piece_seconds = value[ITEM_SECONDS] / value[PIECES] - model.merge_seconds;
@@ -107,7 +107,7 @@ static Status forecast(const double *value) {
                      .tick = tick,
                      .close = close_farm};
     TRY(shard_start());
-    TRY(forecast_start(&arena));
+    TRY(scaling_start(&arena));
     TRY(ON_ROOT(open_writer(&arena, value, &model)));
     double started = clock_seconds();
     TRY(farm_spread(&farm, &spread));
@@ -120,7 +120,7 @@ int main(int count, char **words) {
     if (count != SETTINGS + 1) return BAD_INPUT;
     for (size_t i = 0; i < SETTINGS; i++) value[i] = strtod(words[i + 1], NULL);
     setenv("PMIX_RANK", "0", 1); /* SMPI's launcher leaves no mark of its own */
-    Status status = forecast(value);
+    Status status = simulate_scaling(value);
     if (status != OK && shard_is_root()) fprintf(stderr, "%s\n", error_message());
     shard_finish();
     return (int)status;
