@@ -1,6 +1,7 @@
-"""Makes the modules of tests/support importable from every test folder."""
+"""Makes tests/support and the checkout's analysis package importable from every test folder."""
 
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent / "support"))
+TESTS = Path(__file__).resolve().parent
+sys.path[:0] = [str(TESTS / "support"), str(TESTS.parent / "analysis" / "src")]

@@ -1,6 +1,5 @@
 """Small results of every kind, made once for all tests of the analysis package."""
 
-import sys
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,9 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import yaml
-from support import ROOT, costate
-
-sys.path.insert(0, str(ROOT / "analysis" / "src"))
+from support import costate
 
 FOLDER = TemporaryDirectory()
 NAMES = ["<script>alert(1)</script>", "=1+1", '$\\x$ & "b", c', "_wealth", "wealth", "@東京"]

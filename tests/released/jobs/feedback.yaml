@@ -1,0 +1,6 @@
+market: {generate: {kind: lko, assets: 3}}
+investor: {risk_aversion: 3, horizon: 1}
+policy:
+  train: {epochs: 8, batch: 32, steps: 4, hidden: [6], activation: tanh, wealth_input: true}
+states: {count: 3}
+harvest: {steps: 4, paths: 256, graph: feedback}

@@ -1,0 +1,6 @@
+market: {generate: {kind: lko, assets: 3}}
+investor: {risk_aversion: 3, horizon: 1}
+constraints: {long_only: true, max_total: 1}
+policy: {file: train_alone.h5}
+states: {count: 3}
+harvest: {steps: 4, paths: 256}

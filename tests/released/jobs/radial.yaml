@@ -1,0 +1,11 @@
+market: {generate: {kind: lko, assets: 3}}
+investor: {risk_aversion: 3, horizon: 1}
+constraints:
+  long_only: true
+  max_total: 1
+  max_weight: 0.4
+  linear: {pair: {weights: [1, 1, 0], max: 0.6}}
+policy:
+  train: {epochs: 8, batch: 32, steps: 4, hidden: [6]}
+states: {count: 3}
+harvest: {steps: 4, paths: 256, estimator: raw_moment}
