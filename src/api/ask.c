@@ -3,21 +3,13 @@
 #include <string.h>
 
 #include "api/handle.h"
-#include "portfolio/job/parts.h"
+#include "portfolio/job/load.h"
 
 #define SAME(ours, theirs) ((int)(ours) == (int)(theirs))
 _Static_assert(SAME(MAX_FACTORS, COSTATE_MAX_FACTORS) && SAME(FAILED, COSTATE_FAILED) &&
                    SAME(BAD_INPUT, COSTATE_BAD_INPUT) && SAME(FLAGGED, COSTATE_FLAGGED) &&
                    SAME(STATE_STATUSES - 1, COSTATE_STATE_MISSED_TOLERANCE),
                "the public header repeats the engine's numbers");
-
-static const char *const FLAGS[STATE_STATUSES] = {
-    [STATE_NON_FINITE] = "a path overflowed, so there are no weights",
-    [STATE_BAD_CURVATURE] = "the estimated Hamiltonian is not concave, so there are no weights",
-    [STATE_UNSOLVED] = "the decoder did not converge, so there are no weights",
-    [STATE_HEAVY_TAILS] = "a few paths hold most of the variance, so the errors are unreliable",
-    [STATE_MISSED_TOLERANCE] = "harvest.max_paths was reached before harvest.tolerance",
-};
 
 static Status check_finite(const char *what, const double *values, char *const *names,
                            size_t count) {
@@ -28,7 +20,7 @@ static Status check_finite(const char *what, const double *values, char *const *
 }
 
 static Status read_state(const Costate *costate, const CostateState *state, double *record) {
-    const Problem *problem = &costate->solver.problem;
+    const Problem *problem = &costate->solver->problem;
     size_t k = problem->market.factors, given = state->factors ? state->factor_count : 0;
     TRY(investor_check_wealth(&problem->investor, state->wealth));
     if (!(state->horizon > 0 && state->horizon <= costate_horizon(costate)))
@@ -58,7 +50,7 @@ static Status check_steps(const Problem *problem, double horizon) {
 static Status report(const Costate *costate, CostateDecision *decision) {
     const StateRecord *row = &costate->harvester->row;
     const double *record = costate->record;
-    bool by_qp = costate->solver.problem.settings.decode.method == DECODE_QP;
+    bool by_qp = costate->solver->problem.settings.decode.method == DECODE_QP;
     ActionFields action = by_qp ? row->qp : row->barrier;
     size_t bytes = costate_asset_count(costate) * sizeof(double);
     memcpy(decision->weights, record + action.weights, bytes);
@@ -67,13 +59,14 @@ static Status report(const Costate *costate, CostateDecision *decision) {
     decision->consumption_rate_se = record[row->rate_error];
     decision->status = (CostateStatus)record[row->status];
     if (decision->status == COSTATE_STATE_GOOD) return OK;
-    return FAIL(FLAGGED, "the state is flagged: %s", FLAGS[decision->status]);
+    return FAIL(FLAGGED, "the state is flagged: it %s",
+                status_text((StateStatus)decision->status).message);
 }
 
 static Status decide(Costate *costate, const CostateState *state, const double *holdings,
                      CostateDecision *decision) {
     SCRATCH(host);
-    const Problem *problem = &costate->solver.problem;
+    const Problem *problem = &costate->solver->problem;
     const Market *market = &problem->market;
     double input[MAX_STATE_SIZE] = {0};
     TRY(host_borrow(&host));
@@ -98,11 +91,11 @@ CostateCode costate_decide(Costate *costate, const CostateState *state, const do
 
 static Status act(Costate *costate, const CostateState *state, double *weights, double *rate) {
     SCRATCH(host);
-    const Market *market = &costate->solver.problem.market;
+    const Market *market = &costate->solver->problem.market;
     double input[MAX_STATE_SIZE] = {0};
     TRY(host_borrow(&host));
     TRY(read_state(costate, state, input));
-    policy_action(costate->solver.best, &costate->pass, input, weights, rate);
+    policy_action(costate->solver->best, &costate->pass, input, weights, rate);
     TRY_IN(check_finite("the weight of", weights, market->asset_names, market->assets),
            "the policy overflows at this state");
     return OK;

@@ -3,11 +3,11 @@
 
 #include "costate/costate.h"
 #include "portfolio/estimate/harvester.h"
-#include "portfolio/stages/solver.h"
+#include "portfolio/stages/stages.h"
 
 struct Costate {
     Arena arena; /* owns all that the rest points to */
-    Solver solver;
+    const Solver *solver;
     Costs costs; /* the problem's, with the holdings of the call in hand */
     Harvester *harvester;
     PolicyPass pass;

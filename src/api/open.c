@@ -4,47 +4,31 @@
 
 #include "api/handle.h"
 #include "portfolio/job/actor_file.h"
-#include "portfolio/job/load.h"
-#include "runtime/run/outcome.h"
 #include "version.h"
 
-typedef Status Loader(Solver *solver, const char *path, char *const *sets, size_t set_count);
+typedef Status Loader(Session *session, const char *path);
 
-static Status load_job(Solver *solver, const char *path, char *const *sets, size_t set_count) {
-    SCRATCH(scratch);
-    Job *job = NULL;
-    Run *run = NULL;
-    TRY(job_read(solver->arena, path, sets, set_count, &job));
-    TRY(problem_load(solver->arena, job, &solver->problem, &solver->states));
-    TRY(solver_prepare(solver));
-    TRY(run_open(&scratch, &(RunOptions){0}, NULL, &run));
-    TRY(solver_train(solver, run));
-    TRY(solver_check_training(solver));
-    return solver_improve(solver, run);
+static Status load_job(Session *session, const char *path) {
+    TRY(job_read(session->arena, path, session->sets, session->set_count, &session->job));
+    return driver_load(session);
 }
 
-/* The result's best actor becomes the problem's own, with nothing left to train or improve. */
-static Status load_result(Solver *solver, const char *path, char *const *sets, size_t set_count) {
+/* The result's best actor becomes the problem's own. */
+static Status load_result(Session *session, const char *path) {
     SCRATCH(scratch);
-    Problem *problem = &solver->problem;
-    Store *store = NULL;
-    Job *job = NULL;
     const char *group = NULL;
-    TRY(store_open(&scratch, path, false, &store));
-    TRY(run_check_format(store));
-    TRY(run_check_finished(store));
-    TRY(problem_restore(solver->arena, store, sets, set_count, problem, &job));
-    TRY(actor_best_group(store, &group));
-    if (strcmp(group, "actor") != 0)
-        TRY(actor_read(solver->arena, store, group, problem, &problem->actor));
-    if (problem->actor.net.layers) problem->settings.policy = POLICY_FILE;
-    problem->settings.improve.rounds = 0;
-    return solver_prepare(solver);
+    TRY(results_open(&scratch, path, &session->source));
+    TRY(driver_load(session));
+    TRY(actor_best_group(session->source, &group));
+    if (strcmp(group, "actor") == 0) return OK;
+    Solver *solver = session->context;
+    return actor_read(session->arena, session->source, group, &solver->problem,
+                      &solver->problem.actor);
 }
 
 static Status equip(Costate *costate) {
     Arena *arena = &costate->arena;
-    const Solver *solver = &costate->solver;
+    const Solver *solver = costate->solver;
     HarvestOrder order = harvest_order(&solver->problem);
     costate->costs = solver->problem.costs;
     order.costs = &costate->costs;
@@ -58,11 +42,15 @@ static Status equip(Costate *costate) {
 
 static Status fill(Costate *costate, Loader *load, const char *path, const char *const *sets) {
     SCRATCH(host);
-    size_t set_count = 0;
-    while (sets && sets[set_count]) set_count++;
-    costate->solver.arena = &costate->arena;
+    Session session = {.arena = &costate->arena,
+                       .family = &PORTFOLIO_FAMILY,
+                       .command = "run",
+                       .sets = (char *const *)sets};
+    while (sets && sets[session.set_count]) session.set_count++;
     TRY(host_borrow(&host));
-    TRY(load(&costate->solver, path, (char *const *)sets, set_count));
+    TRY(load(&session, path));
+    TRY(driver_make_policy(&session));
+    costate->solver = session.context;
     return equip(costate);
 }
 
@@ -93,27 +81,27 @@ void costate_close(Costate *costate) {
 }
 
 size_t costate_asset_count(const Costate *costate) {
-    return costate->solver.problem.market.assets;
+    return costate->solver->problem.market.assets;
 }
 
 size_t costate_factor_count(const Costate *costate) {
-    return costate->solver.problem.market.factors;
+    return costate->solver->problem.market.factors;
 }
 
 const char *costate_asset_name(const Costate *costate, size_t asset) {
-    const Market *market = &costate->solver.problem.market;
+    const Market *market = &costate->solver->problem.market;
     return asset < market->assets ? market->asset_names[asset] : NULL;
 }
 
 const char *costate_factor_name(const Costate *costate, size_t factor) {
-    const Market *market = &costate->solver.problem.market;
+    const Market *market = &costate->solver->problem.market;
     return factor < market->factors ? market->factor_names[factor] : NULL;
 }
 
 /* An actor file may hold its horizon as a float32, which a job's loader forgives too. */
 double costate_horizon(const Costate *costate) {
-    const Actor *actor = costate->solver.best->actor;
-    double horizon = costate->solver.problem.investor.horizon;
+    const Actor *actor = costate->solver->best->actor;
+    double horizon = costate->solver->problem.investor.horizon;
     return actor && actor->horizon * (1 + 1e-7) < horizon ? actor->horizon : horizon;
 }
 

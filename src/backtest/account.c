@@ -41,10 +41,10 @@ void account_value(Account *account, size_t day, double *trades) {
 /* The value and the shares of the purchases, or of the sales. */
 typedef struct {
     double value, shares;
-} Side;
+} TradeSide;
 
 /* One-way turnover is (bought + sold + |bought - sold|) / 2, the last being the cash leg. */
-static Bill bill_of(const Account *account, Side buys, Side sales, double scale) {
+static Bill bill_of(const Account *account, TradeSide buys, TradeSide sales, double scale) {
     const Variant *variant = account->variant;
     double one_way = fmax(scale * buys.value, sales.value);
     return (Bill){one_way / account->wealth,
@@ -54,7 +54,7 @@ static Bill bill_of(const Account *account, Side buys, Side sales, double scale)
 
 /* The share of the purchases that leaves no more than max_total invested once costs are paid. The
  * cost is piecewise linear in it, and small, so the iteration settles at once. */
-static double affordable(const Account *account, Side buys, Side sales) {
+static double affordable(const Account *account, TradeSide buys, TradeSide sales) {
     double most = account->backtest->rules.max_total, scale = 1;
     double kept = account->wealth - account->cash - sales.value;
     if (!(most > 0 && isfinite(most) && buys.value > 0)) return 1;
@@ -69,12 +69,12 @@ Bill account_trade(Account *account, const double *weights, double *trades) {
     size_t n = account->backtest->panel.assets;
     const double *prices = prices_of(account);
     double *orders = account->orders;
-    Side buys = {0}, sales = {0};
+    TradeSide buys = {0}, sales = {0};
     for (size_t i = 0; i < n; i++) {
         double change = weights[i] - account->holdings[i];
         orders[i] = fabs(change) > DUST || weights[i] == 0 ? change * account->wealth : 0;
         if (orders[i] == 0) continue;
-        Side *side = change > 0 ? &buys : &sales;
+        TradeSide *side = change > 0 ? &buys : &sales;
         side->value += fabs(orders[i]), side->shares += fabs(orders[i]) / prices[i];
     }
     double scale = affordable(account, buys, sales);

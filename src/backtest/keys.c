@@ -1,5 +1,6 @@
 #include "backtest/load.h"
-#include "portfolio/job/parts.h"
+#include "portfolio/job/load.h"
+#include "runtime/net_keys.h"
 
 #define AT(field) offsetof(Rules, field)
 #define PERIODS(least) .low = (least), .high = 1e6
@@ -70,8 +71,7 @@ static const Key actor_keys[] = {
      .high = MAX_EPOCHS},
     {"batch", KEY_COUNT, AT(actor.batch), "256", "paths a gradient step", .low = 1,
      .high = 1 << 20},
-    {"hidden", KEY_COUNTS, AT(actor.hidden_layers), "[64, 64]", "widths of the hidden layers",
-     .low = 1, .high = MAX_LAYER_WIDTH, .capacity = MAX_LAYERS - 1},
+    HIDDEN_KEY(AT(actor.hidden_layers)),
     {"steps", KEY_COUNT, AT(actor.steps),
      .help = "time steps of training and harvest (default 16, more for fast factors)", .low = 1,
      .high = MAX_STEPS},
@@ -184,7 +184,6 @@ static Status read_limits(Arena *arena, Job *job, bool defaults, Backtest *backt
 }
 
 Status backtest_read_keys(Arena *arena, Job *job, Backtest *backtest, Requests *requests) {
-    TRY(job_check(job, BACKTEST_KEYS));
     TRY(job_fill(job, &TOP_KEYS, &backtest->rules));
     TRY(open_history(arena, job, backtest));
     TRY(read_rules(job, backtest));

@@ -13,7 +13,7 @@ static inline double *variant_field(Variant *variant, const Key *key) {
     return (double *)variant + key->offset / sizeof(double);
 }
 
-/* Reads and checks every input. Afterwards job_resolved and job_inputs are complete. */
+/* Reads and checks the inputs of a job that has passed job_check. */
 Status backtest_load(Arena *arena, Job *job, Backtest *backtest);
 
 static inline DateText backtest_date(const Backtest *backtest, size_t row) {
@@ -30,7 +30,7 @@ typedef struct {
     enum { PER_PERIOD, PER_YEAR } forecast_unit;
 } Requests;
 
-/* keys.c: checks the job, loads its history, and reads the rules, the variants and the limits. */
+/* keys.c: loads the job's history, and reads the rules, the variants and the limits. */
 Status backtest_read_keys(Arena *arena, Job *job, Backtest *backtest, Requests *requests);
 
 /* panel.c */

@@ -10,11 +10,11 @@ char *const METRIC_NAMES[METRICS] = {"return", "volatility", "sharpe",   "sortin
 typedef struct {
     double excess, squares, shortfalls, turnover, cost, drawdown;
     double level, peak;
-} Totals;
+} TrackTotals;
 
 /* A return within rounding of the cash rate is the cash rate, lest a ratio be made of rounding. */
-static Totals add_up(Track track, const size_t *order, size_t days, double cash_growth) {
-    Totals totals = {.level = 1, .peak = 1};
+static TrackTotals add_up(Track track, const size_t *order, size_t days, double cash_growth) {
+    TrackTotals totals = {.level = 1, .peak = 1};
     for (size_t j = 0; j < days; j++) {
         size_t d = order[j];
         double growth = track.wealth[d + 1] / track.wealth[d], excess = growth - cash_growth;
@@ -39,7 +39,7 @@ static double ratio(double above, double below) {
 /* Of the days in `order`. A ruined strategy has no figures. */
 static void measure(const Backtest *backtest, Track track, const size_t *order, double *figures) {
     double days = (double)backtest->days, per_year = backtest->rules.per_year;
-    Totals totals = add_up(track, order, backtest->days, exp(backtest->rules.rate / per_year));
+    TrackTotals totals = add_up(track, order, backtest->days, exp(backtest->rules.rate / per_year));
     double mean = totals.excess / days, compound = pow(totals.level, per_year / days) - 1;
     double volatility = sqrt(per_year * fmax(totals.squares - days * mean * mean, 0) / (days - 1));
     const double all[METRICS] = {compound,

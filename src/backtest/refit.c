@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "backtest/estimate.h"
 #include "backtest/load.h"
-#include "backtest/outlook.h"
 #include "backtest/universe.h"
-#include "portfolio/job/parts.h"
+#include "portfolio/job/load.h"
 
 static void spread_rows(const Window *window, const double *compact, size_t width, double *rows) {
     for (size_t c = 0; c < window->count; c++)
@@ -33,27 +33,30 @@ static Status calibrate(Arena *arena, const Backtest *backtest, const Window *wi
     return OK;
 }
 
-/* The actor's keys as those of a portfolio job, which has the other defaults and the checks. */
-static Status describe_actor(Arena *arena, const Rules *rules, Job **job) {
-    const ActorRules *actor = &rules->actor;
-    char *hidden = "", *steps = "", *text = NULL;
-    for (size_t i = 0; i < actor->hidden_layers; i++)
-        TRY(arena_format(arena, &hidden, "%s%zu,", hidden, actor->hidden_width[i]));
-    if (actor->steps) TRY(arena_format(arena, &steps, ", steps: %zu", actor->steps));
-    TRY(arena_format(arena, &text,
-                     "policy: {train: {epochs: %zu, batch: %zu, hidden: [%s]%s}}\n"
-                     "harvest: {paths: %zu, inner_paths: 2, extrapolate: true%s}\n",
-                     actor->epochs, actor->batch, hidden, steps, actor->paths, steps));
-    TRY(job_parse(arena, "backtest.actor", text, NULL, 0, job));
-    return job_check(*job, PORTFOLIO_KEYS);
+/* A portfolio job's defaults, but for what the keys of backtest.actor say. */
+static Status choose_settings(const ActorRules *actor, Problem *problem) {
+    Settings *settings = &problem->settings;
+    TrainSettings *train = &settings->train;
+    settings->policy = POLICY_TRAIN;
+    settings->harvest = harvest_defaults(problem, actor->paths, 2);
+    settings->decode = DECODE_DEFAULTS;
+    *train = train_defaults(problem);
+    train->epochs = actor->epochs;
+    train->batch = actor->batch;
+    train->hidden_layers = actor->hidden_layers;
+    memcpy(train->hidden_width, actor->hidden_width, sizeof(train->hidden_width));
+    if (actor->steps) train->steps = settings->harvest.steps = actor->steps;
+    for (size_t end = 0; end < 2; end++)
+        TRY(investor_check_wealth(&problem->investor, train->wealth[end]));
+    TRY_IN(steps_check(&problem->market, problem->investor.horizon, train->steps),
+           "backtest.actor.steps");
+    return OK;
 }
 
 static Status make_problem(Arena *arena, const Backtest *backtest, size_t day, Window *window,
                            Problem *problem) {
-    SCRATCH(scratch);
     const Rules *rules = &backtest->rules;
     size_t *names = NULL, count = 0, end = backtest_known_row(backtest, day) + 1;
-    Job *job = NULL;
     TRY(NEW(arena, names, backtest->panel.assets));
     for (size_t i = 0; i < backtest->panel.assets; i++)
         if (universe_is_estimable(backtest, backtest->first + day, i)) names[count++] = i;
@@ -61,9 +64,7 @@ static Status make_problem(Arena *arena, const Backtest *backtest, size_t day, W
     TRY(calibrate(arena, backtest, window, &problem->market));
     TRY(universe_mandate(arena, backtest, &problem->mandate));
     universe_restrict(backtest, window, &problem->mandate);
-    TRY(describe_actor(&scratch, rules, &job));
-    TRY(policy_load(job, problem));
-    return settings_load(job, rules->horizon, problem);
+    return choose_settings(&rules->actor, problem);
 }
 
 static Status make_refit(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,

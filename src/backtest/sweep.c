@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "backtest/advice.h"
+#include "backtest/adjoints.h"
 #include "backtest/metrics.h"
 #include "backtest/walk.h"
 
@@ -64,7 +64,7 @@ Status sweep_lay_out(const Backtest *backtest, Store *store) {
 
 typedef struct {
     const Backtest *backtest;
-    const double *advice;
+    const double *adjoints;
 } Sweep;
 
 /* The closed-form route walks only the first three. */
@@ -73,7 +73,7 @@ enum { CLOSED_FORM_WALKS = 3 };
 
 /* In closed form the myopic QP is the decoder, and the optimal actor is the cost-blind QP. */
 static Strategy stand_in(const Sweep *sweep, Strategy strategy) {
-    if (sweep->advice) return strategy;
+    if (sweep->adjoints) return strategy;
     return strategy == MYOPIC ? DECODER : strategy == ACTOR ? COST_BLIND : strategy;
 }
 
@@ -81,9 +81,9 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
     const Sweep *sweep = context;
     const Backtest *backtest = sweep->backtest;
     size_t aversion = item.index / (backtest->variant_count / backtest->aversion_count);
-    size_t skipped = aversion * backtest->days * advice_size(backtest->panel.assets);
+    size_t skipped = aversion * backtest->days * daily_size(backtest->panel.assets);
     return backtest_walk(backtest, &backtest->variants[item.index], WALKED[number],
-                         sweep->advice ? sweep->advice + skipped : NULL, piece);
+                         sweep->adjoints ? sweep->adjoints + skipped : NULL, piece);
 }
 
 static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
@@ -124,11 +124,11 @@ static Status find_ruin(const Backtest *backtest, Store *store) {
     return OK;
 }
 
-Status sweep_run(Run *run, const Backtest *backtest, const double *advice) {
-    Sweep sweep = {backtest, advice};
+Status sweep_run(Run *run, const Backtest *backtest, const double *adjoints) {
+    Sweep sweep = {backtest, adjoints};
     size_t books = books_size(backtest), record = sweep_record_size(backtest);
     Farm farm = {
-        0,      books / STRATEGIES, books, record,  advice ? STRATEGIES : CLOSED_FORM_WALKS,
+        0,      books / STRATEGIES, books, record,  adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
         &sweep, simulate,           merge, conclude};
     Column columns[BOOK_SERIES + LENGTH(VERDICT_PARTS)];
     for (size_t s = 0; s < BOOK_SERIES; s++)

@@ -7,8 +7,8 @@
 /* Defines what the farm writes, on the axes date and asset. */
 Status sweep_lay_out(const Backtest *backtest, Store *store);
 
-/* Collective. FLAGGED if a strategy was ruined. `advice` is null on the closed-form route. */
-Status sweep_run(Run *run, const Backtest *backtest, const double *advice);
+/* Collective. FLAGGED if a strategy was ruined. `adjoints` is null on the closed-form route. */
+Status sweep_run(Run *run, const Backtest *backtest, const double *adjoints);
 
 /* The numbers that a variant adds to the result. */
 size_t sweep_record_size(const Backtest *backtest);

@@ -11,9 +11,9 @@ Status trader_create(Arena *arena, Strategy strategy, const Account *account, Tr
     const Backtest *backtest = account->backtest;
     size_t n = backtest->panel.assets;
     *trader = (Trader){.strategy = strategy, .account = account, .holding_period = NAN};
-    TRY(outlook_create(arena, backtest, &trader->outlook));
+    TRY(estimate_create(arena, backtest, &trader->estimate));
     TRY(universe_mandate(arena, backtest, &trader->mandate));
-    TRY(qp_create(arena, trader->outlook.covariance, &trader->mandate, &trader->qp));
+    TRY(qp_create(arena, trader->estimate.covariance, &trader->mandate, &trader->qp));
     TRY(program_create(arena, NULL, &trader->mandate, &trader->limits));
     TRY(projection_create(arena, &trader->limits, &trader->projection));
     TRY(NEW(arena, trader->frictionless, n));
@@ -26,7 +26,7 @@ Status trader_create(Arena *arena, Strategy strategy, const Account *account, Tr
 static void set_limits(Trader *trader) {
     const Account *account = trader->account;
     const Panel *panel = &account->backtest->panel;
-    universe_restrict(account->backtest, &trader->outlook.window, &trader->mandate);
+    universe_restrict(account->backtest, &trader->estimate.window, &trader->mandate);
     for (size_t i = 0; i < panel->assets; i++)
         if (panel->quotes[account->row * panel->assets + i] == HALTED)
             trader->mandate.lower[i] = trader->mandate.upper[i] = account->holdings[i];
@@ -43,7 +43,7 @@ static void approach(Trader *trader, const double *wish, double *weights) {
 }
 
 static void choose_equal(Trader *trader, double *weights) {
-    const Window *window = &trader->outlook.window;
+    const Window *window = &trader->estimate.window;
     memset(trader->work, 0, trader->mandate.assets * sizeof(double));
     for (size_t c = 0; c < window->count; c++)
         trader->work[window->columns[c]] = 1 / (double)window->count;
@@ -60,7 +60,7 @@ static bool is_stationary(Trader *trader, QpTerms terms, const double *weights) 
         cblas_daxpy(n, trader->row_prices[r], mandate->matrix + r * mandate->assets, 1, force, 1);
     for (size_t i = 0; i < mandate->assets; i++)
         if (weights[i] != 0)
-            cblas_daxpy(n, weights[i], trader->outlook.covariance + i * mandate->assets, 1, force,
+            cblas_daxpy(n, weights[i], trader->estimate.covariance + i * mandate->assets, 1, force,
                         1);
     for (size_t i = 0; i < mandate->assets; i++) {
         double slope = terms.drift[i] - force[i], change = weights[i] - terms.holdings[i];
@@ -77,7 +77,7 @@ static bool is_stationary(Trader *trader, QpTerms terms, const double *weights) 
 static double unit_cost(const Trader *trader) {
     const Account *account = trader->account;
     const Panel *panel = &account->backtest->panel;
-    const Window *window = &trader->outlook.window;
+    const Window *window = &trader->estimate.window;
     double shares = 0;
     for (size_t c = 0; c < window->count; c++)
         shares += 1 / panel->prices[(window->end - 1) * panel->assets + window->columns[c]] /
@@ -88,21 +88,21 @@ static double unit_cost(const Trader *trader) {
 
 static void set_drift(Trader *trader, double tolerance, const double *hedge) {
     for (size_t i = 0; i < trader->mandate.assets; i++)
-        trader->drift[i] = tolerance * trader->outlook.forecast[i] + (hedge ? hedge[i] : 0);
+        trader->drift[i] = tolerance * trader->estimate.forecast[i] + (hedge ? hedge[i] : 0);
 }
 
 /* No position is held for less than a period. */
 static double derive_holding_period(Trader *trader, double cost) {
     const Rules *rules = &trader->account->backtest->rules;
-    const Outlook *outlook = &trader->outlook;
+    const MarketEstimate *estimate = &trader->estimate;
     double gamma = trader->account->variant->risk_aversion;
     set_drift(trader, 1 / gamma, NULL);
     qp_start_from(trader->qp, trader->frictionless);
     qp_solve(trader->qp, (QpTerms){.drift = trader->drift}, trader->frictionless);
     BandTerms terms = {trader->mandate.assets,
-                       outlook->covariance,
+                       estimate->covariance,
                        trader->frictionless,
-                       outlook->drift_variance,
+                       estimate->drift_variance,
                        gamma,
                        cost,
                        rules->horizon};
@@ -113,20 +113,21 @@ static double derive_holding_period(Trader *trader, double cost) {
 static double cost_rate(Trader *trader, size_t day) {
     double cost = unit_cost(trader), stated = trader->account->variant->holding_period;
     if (trader->strategy == COST_BLIND || cost == 0) return 0;
-    if (outlook_refits(&trader->outlook, day) || isnan(trader->holding_period))
+    if (estimate_refits(&trader->estimate, day) || isnan(trader->holding_period))
         trader->holding_period = isnan(stated) ? derive_holding_period(trader, cost) : stated;
     return cost / trader->holding_period;
 }
 
-static Fallback decode(Trader *trader, size_t day, const double *advice, double *weights) {
+static Fallback decode(Trader *trader, size_t day, const double *adjoints, double *weights) {
     const Account *account = trader->account;
     size_t n = trader->mandate.assets;
-    outlook_estimate(&trader->outlook, day);
+    estimate_estimate(&trader->estimate, day);
     qp_reload(trader->qp);
     double rate = cost_rate(trader, day);
-    if (advice && advice[ADVICE_FALLBACK] != NO_FALLBACK) return (Fallback)advice[ADVICE_FALLBACK];
-    double tolerance = advice ? advice[ADVICE_TOLERANCE] : 1 / account->variant->risk_aversion;
-    set_drift(trader, tolerance, advice ? advice + advice_part(n, ADVICE_HEDGE) : NULL);
+    if (adjoints && adjoints[DAILY_FALLBACK] != NO_FALLBACK)
+        return (Fallback)adjoints[DAILY_FALLBACK];
+    double tolerance = adjoints ? adjoints[DAILY_TOLERANCE] : 1 / account->variant->risk_aversion;
+    set_drift(trader, tolerance, adjoints ? adjoints + daily_part(n, DAILY_HEDGE) : NULL);
     QpTerms terms = {trader->drift, tolerance * rate, account->holdings};
     qp_start_from(trader->qp, rate > 0 ? account->holdings : trader->frictionless);
     if (!qp_solve(trader->qp, terms, weights) || !is_stationary(trader, terms, weights))
@@ -135,16 +136,16 @@ static Fallback decode(Trader *trader, size_t day, const double *advice, double 
     return NO_FALLBACK;
 }
 
-Fallback trader_choose(Trader *trader, size_t day, const double *advice, double *weights) {
+Fallback trader_choose(Trader *trader, size_t day, const double *adjoints, double *weights) {
     Fallback fallback = NO_FALLBACK;
-    outlook_locate(&trader->outlook, day);
+    estimate_locate(&trader->estimate, day);
     set_limits(trader);
     if (trader->strategy == EQUAL_WEIGHT) return choose_equal(trader, weights), NO_FALLBACK;
     if (trader->strategy != ACTOR) {
-        fallback = decode(trader, day, trader->strategy == MYOPIC ? NULL : advice, weights);
+        fallback = decode(trader, day, trader->strategy == MYOPIC ? NULL : adjoints, weights);
         if (fallback == NO_FALLBACK) return fallback;
     }
-    size_t action = advice_part(trader->mandate.assets, ADVICE_ACTION);
-    approach(trader, advice ? advice + action : trader->account->holdings, weights);
+    size_t action = daily_part(trader->mandate.assets, DAILY_ACTION);
+    approach(trader, adjoints ? adjoints + action : trader->account->holdings, weights);
     return fallback;
 }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "backtest/account.h"
-#include "backtest/advice.h"
-#include "backtest/outlook.h"
+#include "backtest/adjoints.h"
+#include "backtest/estimate.h"
 #include "qp/projection.h"
 
 typedef struct {
     Strategy strategy;
     const Account *account;
-    Outlook outlook;
+    MarketEstimate estimate;
     Mandate mandate; /* the day's */
     Qp *qp;
     Program limits;
@@ -22,5 +22,5 @@ typedef struct {
 /* The trader must stay where it is. */
 Status trader_create(Arena *arena, Strategy strategy, const Account *account, Trader *trader);
 
-/* For the day that the account has been valued on. `advice` is null on the closed-form route. */
-Fallback trader_choose(Trader *trader, size_t day, const double *advice, double *weights);
+/* For the day that the account has been valued on. `adjoints` is null on the closed-form route. */
+Fallback trader_choose(Trader *trader, size_t day, const double *adjoints, double *weights);

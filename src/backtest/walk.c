@@ -6,7 +6,7 @@
 #include "backtest/trader.h"
 
 /* False once nothing is left to trade with. */
-static bool walk_day(Account *account, Trader *trader, size_t day, const double *advice,
+static bool walk_day(Account *account, Trader *trader, size_t day, const double *adjoints,
                      double *book) {
     const Backtest *backtest = account->backtest;
     size_t n = backtest->panel.assets;
@@ -15,7 +15,7 @@ static bool walk_day(Account *account, Trader *trader, size_t day, const double 
     double before = day ? account->wealth : NAN;
     account_value(account, day, trades);
     bool solvent = account->wealth > 0, trading = solvent && day < backtest->days;
-    Fallback fallback = trading ? trader_choose(trader, day, advice, weights) : NO_FALLBACK;
+    Fallback fallback = trading ? trader_choose(trader, day, adjoints, weights) : NO_FALLBACK;
     Bill bill = trading ? account_trade(account, weights, trades) : (Bill){0};
     if (solvent && !trading) memcpy(weights, account->holdings, n * sizeof(double));
     const double entries[BOOK_WEIGHTS] = {account->wealth,
@@ -30,15 +30,16 @@ static bool walk_day(Account *account, Trader *trader, size_t day, const double 
 }
 
 Status backtest_walk(const Backtest *backtest, const Variant *variant, Strategy strategy,
-                     const double *advice, double *book) {
+                     const double *adjoints, double *book) {
     SCRATCH(scratch);
     Account account;
     Trader trader;
-    size_t record = advice_size(backtest->panel.assets), size = book_offset(backtest, BOOK_SERIES);
+    size_t record = daily_size(backtest->panel.assets), size = book_offset(backtest, BOOK_SERIES);
     TRY(account_open(&scratch, backtest, variant, &account));
     TRY(trader_create(&scratch, strategy, &account, &trader));
     for (size_t i = 0; i < size; i++) book[i] = NAN;
     for (size_t day = 0; day <= backtest->days; day++)
-        if (!walk_day(&account, &trader, day, advice ? advice + day * record : NULL, book)) break;
+        if (!walk_day(&account, &trader, day, adjoints ? adjoints + day * record : NULL, book))
+            break;
     return OK;
 }

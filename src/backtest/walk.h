@@ -27,6 +27,6 @@ static inline size_t book_length(const Backtest *backtest, size_t series) {
     return book_offset(backtest, series + 1) - book_offset(backtest, series);
 }
 
-/* `advice` has a record for each day, or is null on the closed-form route. */
+/* `adjoints` has a record for each day, or is null on the closed-form route. */
 Status backtest_walk(const Backtest *backtest, const Variant *variant, Strategy strategy,
-                     const double *advice, double *book);
+                     const double *adjoints, double *book);

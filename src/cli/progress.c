@@ -5,26 +5,13 @@
 
 #include "cli/cli.h"
 #include "core/clock.h"
+#include "runtime/wording.h"
 
 static struct {
     char stage[64];
     double began, done_then, printed;
     bool on_screen;
 } line;
-
-Words words_duration(double seconds) {
-    Words words;
-    double whole = round(seconds);
-    if (whole < 60)
-        snprintf(words.text, sizeof(words.text), "%.*f s", seconds < 1 ? 2 : seconds < 10, seconds);
-    else if (whole < 3600)
-        snprintf(words.text, sizeof(words.text), "%.0f min %02.0f s", floor(whole / 60),
-                 fmod(whole, 60));
-    else
-        snprintf(words.text, sizeof(words.text), "%.0f h %02.0f min", floor(whole / 3600),
-                 floor(fmod(whole, 3600) / 60));
-    return words;
-}
 
 /* A terminal's line is redrawn five times a second. A log gets plain lines, ever more rarely. */
 void progress_report(const char *stage, double done, double total) {
@@ -39,7 +26,7 @@ void progress_report(const char *stage, double done, double total) {
     if (now < line.printed + pause || done <= line.done_then) return;
     double left = (now - line.began) * (total - done) / (done - line.done_then);
     fprintf(stderr, "%s%s: %.0f of %.0f (%.0f%%), about %s left%s", terminal ? "\r" : "", stage,
-            floor(done), total, floor(100 * done / total), words_duration(left).text,
+            floor(done), total, floor(100 * done / total), duration_text(left).text,
             terminal ? "\033[K" : "\n");
     line.printed = now;
     line.on_screen = terminal;

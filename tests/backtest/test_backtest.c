@@ -1,7 +1,7 @@
-/* A walk on made-up advice: no real market makes power utility fail the curvature check. */
+/* A walk on made-up adjoints: no real market makes power utility fail the curvature check. */
 #include <math.h>
 
-#include "backtest/advice.h"
+#include "backtest/adjoints.h"
 #include "backtest/walk.h"
 #include "check.h"
 
@@ -38,14 +38,14 @@ static void bad_adjoints_give_way_to_the_actor_within_the_limits(void **state) {
     (void)state;
     Backtest backtest = make_backtest();
     Variant variant = {.risk_aversion = 2, .capital = 100};
-    const double advice[DAYS][ADVICE_VECTORS + ADVICE_PARTS * N] = {
+    const double adjoints[DAYS][DAILY_VECTORS + DAILY_PARTS * N] = {
         {NO_FALLBACK, 0.5, 1, 0, 0, 0, 0.1, 0.2},
         {FALLBACK_CURVATURE, NAN, NAN, NAN, NAN, NAN, 0.1, 0.7},
         {NO_FALLBACK, 0.5, NAN, 0, 0, 0, 0.3, 0.2}};
     const double weights[DAYS][N] = {{0.5, 0}, {0.1, 0.5}, {0.3, 0.2}};
     const Fallback causes[DAYS] = {NO_FALLBACK, FALLBACK_CURVATURE, FALLBACK_STATIONARITY};
     double book[(DAYS + 1) * (BOOK_WEIGHTS + 2 * N)];
-    assert_int_equal(backtest_walk(&backtest, &variant, DECODER, advice[0], book), OK);
+    assert_int_equal(backtest_walk(&backtest, &variant, DECODER, adjoints[0], book), OK);
     assert_memory_equal(book + book_offset(&backtest, BOOK_WEIGHTS), weights, sizeof(weights));
     for (size_t day = 0; day < DAYS; day++)
         assert_int_equal((int)book[book_offset(&backtest, BOOK_FALLBACK) + day], causes[day]);

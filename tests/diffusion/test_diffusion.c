@@ -16,6 +16,7 @@ static const double START[] = {0.3, -0.2};
 static void load(Arena *arena, const char *text, Steering steering, DiffusionPlan *plan, Sde *sde) {
     Job *job = NULL;
     assert_ok(job_parse(arena, "job", text, NULL, 0, &job));
+    assert_ok(job_check(job, DIFFUSION_KEYS));
     assert_ok(diffusion_load(arena, "run", job, plan));
     assert_ok(sde_create(arena, &plan->model, steering, true, sde));
 }

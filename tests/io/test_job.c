@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "portfolio/job/load.h"
+#include "portfolio/stages/stages.h"
 
 #define BASE                                                                                       \
     "market: {excess_return: [0.04, 0.05], covariance: [[0.04, 0.01], [0.01, 0.09]]}\n"            \
@@ -10,9 +10,9 @@ static Problem problem;
 
 static Status load(Arena *arena, const char *text, char *set, char **resolved) {
     Job *job = NULL;
-    StateSource states;
     TRY(job_parse(arena, "job.yaml", text, &set, set != NULL, &job));
-    TRY(problem_load(arena, job, &problem, &states));
+    TRY(driver_load(
+        &(Session){.arena = arena, .family = &PORTFOLIO_FAMILY, .command = "run", .job = job}));
     return job_resolved(job, resolved);
 }
 

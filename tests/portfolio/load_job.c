@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "portfolio/job/actor_file.h"
-#include "portfolio/job/load.h"
 #include "portfolio/job/problem_file.h"
-#include "portfolio/train/train.h"
+#include "portfolio/stages/stages.h"
 
 static Status save(const char *path, const Problem *problem, const StateSource *states,
                    const char *job) {
@@ -34,24 +33,22 @@ static Status add_untrained_actor(Arena *arena, Problem *problem) {
 
 static Status run(const char *input, const char *output, char **sets, size_t set_count) {
     SCRATCH(arena);
-    Problem problem;
-    StateSource states;
+    Session session = {.arena = &arena,
+                       .family = &PORTFOLIO_FAMILY,
+                       .command = "run",
+                       .sets = sets,
+                       .set_count = set_count};
     char *resolved = NULL;
-    Job *job = NULL;
     bool restored = strstr(input, ".h5");
-    if (restored) {
-        Store *store = NULL;
-        TRY(store_open(&arena, input, false, &store));
-        TRY(problem_restore(&arena, store, sets, set_count, &problem, &job));
-    } else {
-        TRY(job_read(&arena, input, sets, set_count, &job));
-        TRY(problem_load(&arena, job, &problem, &states));
-        if (strcmp(output, "-") != 0) TRY(add_untrained_actor(&arena, &problem));
-    }
-    TRY(job_resolved(job, &resolved));
+    TRY(restored ? store_open(&arena, input, false, &session.source)
+                 : job_read(&arena, input, sets, set_count, &session.job));
+    TRY(driver_load(&session));
+    TRY(job_resolved(session.job, &resolved));
     fputs(resolved, stdout);
-    return strcmp(output, "-") == 0 ? OK
-                                    : save(output, &problem, restored ? NULL : &states, resolved);
+    if (strcmp(output, "-") == 0) return OK;
+    Solver *solver = session.context;
+    if (!restored) TRY(add_untrained_actor(&arena, &solver->problem));
+    return save(output, &solver->problem, restored ? NULL : &solver->states, resolved);
 }
 
 int main(int argc, char **argv) {

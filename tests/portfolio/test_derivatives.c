@@ -6,7 +6,7 @@
 #include "portfolio/paths/pathwise.h"
 #include "portfolio/paths/tape.h"
 #include "portfolio/paths/value.h"
-#include "portfolio/stages/solver.h"
+#include "portfolio/stages/stages.h"
 
 enum { STEPS = 4, WIDTH = 32, LANES = 2 * WIDTH, COSTATES = 3 };
 
@@ -30,7 +30,7 @@ static void for_each_actor(Check *check) {
     static const double aversions[] = {3, 1, 0.5};
     for (size_t i = 0; i < LENGTH(MANDATES) * LENGTH(ACTIVATIONS); i++) {
         SCRATCH(arena);
-        Solver solver = {.arena = &arena};
+        Solver solver = {0};
         size_t mandate = i / LENGTH(ACTIVATIONS);
         char *text = NULL;
         Job *job = NULL;
@@ -44,8 +44,9 @@ static void for_each_actor(Check *check) {
                                i, MANDATES[mandate].constraints, aversions[(i + mandate) % 3],
                                ACTIVATIONS[i % LENGTH(ACTIVATIONS)]));
         assert_ok(job_parse(&arena, "test", text, NULL, 0, &job));
+        assert_ok(job_check(job, PORTFOLIO_KEYS));
         assert_ok(problem_load(&arena, job, &solver.problem, &solver.states));
-        assert_ok(solver_prepare(&solver));
+        assert_ok(solver_prepare(&arena, &solver));
         assert_int_equal(solver.problem.actor.chart, MANDATES[mandate].chart);
         Net *net = &solver.problem.actor.net;
         for (size_t p = 0; p < net_size(net); p++) net->parameters[p] *= 1.5F;

@@ -1,18 +1,20 @@
-/* The sections of a diffusion job that say what to do: policy, harvest and evaluate. */
+/* The sections of a diffusion job that say what to do: policy and harvest. */
 #include <math.h>
 #include <string.h>
 
 #include "diffusion/job/plan.h"
 #include "io/net_file.h"
+#include "runtime/net_keys.h"
 #include "runtime/run/outcome.h"
 #include "runtime/shard/shard.h"
 
-enum { REGRESSED_STEPS = 16, MOST_PATHS = 1000000000 };
+enum { REGRESSED_STEPS = 16 };
 
 /* Midway between components this many deviations apart, the density is a tenth of its peak. */
 static const double SEPARATION = 5;
 
 #define AT(field) offsetof(DiffusionPlan, field)
+#define IN_TRAIN(field) AT(train.field)
 
 static const Key top_keys[] = {
     {"seed", KEY_SEED, AT(seed), "0", .help = "seed of all random numbers"},
@@ -22,14 +24,6 @@ static const Key top_keys[] = {
      .high = MOST_PATHS},
 };
 static const KeyGroup TOP_KEYS = KEY_GROUP("", top_keys);
-
-static const Key evaluate_keys[] = {
-    {"", KEY_SWITCH, .help = "draw weighted samples (the default)"},
-    {"paths", KEY_COUNT, AT(samples), "20000", "samples", .high = MOST_PATHS},
-    {"tolerance", KEY_NUMBER, AT(tolerance), "0.06",
-     "greatest total variation from the exact mode weights", .high = 1},
-};
-static const KeyGroup SAMPLE_KEYS = KEY_GROUP("evaluate", evaluate_keys);
 
 typedef struct {
     bool none, exact;
@@ -61,25 +55,17 @@ static const Key train_keys[] = {
      .low = 1, .high = MAX_STEPS},
     {"regressed_steps", KEY_COUNT, AT(train.regressed_steps),
      .help = "steps of each path to learn from (default 16)", .low = 1, .high = MAX_STEPS},
-    {"hidden", KEY_COUNTS, AT(train.hidden_layers), "[64, 64]", "widths of the hidden layers",
-     .low = 1, .high = MAX_LAYER_WIDTH, .capacity = MAX_LAYERS - 1},
-    {"activation", KEY_CHOICE, AT(train.activation), "silu", "of the hidden layers",
-     KEY_CHOICES(ACTIVATION_NAMES)},
-    {"learning_rate", KEY_NUMBER, AT(train.learning_rate), "3e-3", "Adam's first step size",
-     POSITIVE},
+    NETWORK_KEYS(IN_TRAIN),
     {"temper", KEY_NUMBER, AT(train.temper),
      .help = "share of the epochs in which the reward grows (default 0; 0.3 if separated)",
      .high = 0.9},
 };
 static const KeyGroup MATCHING_KEYS = KEY_GROUP("policy.train", train_keys);
 
-const KeyGroup *const DIFFUSION_KEYS[] = {&TOP_KEYS,
-                                          &DIFFUSION_MODEL_KEYS,
-                                          &CHOICE_KEYS,
-                                          &MATCHING_KEYS,
-                                          &DIFFUSION_STATE_KEYS,
-                                          &SAMPLE_KEYS,
-                                          NULL};
+const KeyGroup *const DIFFUSION_KEYS[] = {
+    &TOP_KEYS, &DIFFUSION_MODEL_KEYS, &CHOICE_KEYS, &MATCHING_KEYS, &DIFFUSION_STATE_KEYS,
+
+    NULL};
 
 static SteeringKind usual_policy(const Diffusion *model) {
     if (model->process.noise == NOISE_ZERO || !diffusion_has_reward(model)) return STEER_NONE;
@@ -187,15 +173,13 @@ Status diffusion_load(Arena *arena, const char *command, Job *job, DiffusionPlan
     *plan = (DiffusionPlan){.job = job};
     if (!trains && !harvests && strcmp(command, "run") != 0)
         return JOB_FAIL(job, "diffusion", "%s is not for diffusion jobs; use run", command);
-    TRY(job_check(job, DIFFUSION_KEYS));
     TRY(job_fill(job, &TOP_KEYS, plan));
     plan->query.seed = plan->seed;
     TRY(diffusion_load_model(arena, plan));
     TRY(load_policy(arena, plan, trains));
     if (!trains && (harvests || job_has(job, "states")))
         TRY(diffusion_visit_states(plan, NULL, &plan->query.states));
-    if (trains || harvests || job_is_off(job, "evaluate")) return OK;
-    return job_fill(job, &SAMPLE_KEYS, plan);
+    return OK;
 }
 
 Status diffusion_share(Arena *arena, DiffusionPlan *plan) {

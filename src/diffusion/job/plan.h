@@ -6,14 +6,15 @@
 #include "io/job/data.h"
 #include "io/job/keys.h"
 
+enum { MOST_PATHS = 1000000000 };
+
 typedef struct {
     uint64_t seed;
     Diffusion model;
     Steerer steerer;
     MatchingSettings train;
     QuerySettings query; /* no states, no harvest */
-    size_t samples;
-    double tolerance;
+    size_t path_steps;   /* that the stages have simulated */
 
     /* Of use on rank 0 only. */
     Job *job;
@@ -24,16 +25,13 @@ typedef struct {
 
 extern const KeyGroup *const DIFFUSION_KEYS[];
 
-/* `command` is "run", "train" or "harvest". Afterwards job_resolved is complete. */
+/* `command` is "run", "train" or "harvest". The job has passed job_check. */
 Status diffusion_load(Arena *arena, const char *command, Job *job, DiffusionPlan *plan);
 
 /* Collective: gives rank 0's plan to the others. */
 Status diffusion_share(Arena *arena, DiffusionPlan *plan);
 
-/* Collective: loads the job and takes every stage of the command. `job` is read on rank 0. */
-Status diffusion_execute(const char *command, Job *job, const RunOptions *options);
-
-/* The rest is for src/diffusion_job. */
+/* The rest is for this folder. */
 
 extern const KeyGroup DIFFUSION_MODEL_KEYS, DIFFUSION_STATE_KEYS;
 

@@ -14,17 +14,17 @@ static const double HEAVY_SHARE = 0.05, HEAVY_PATHS = 50;
 typedef struct {
     Record record;
     size_t status, paths, failed, lambda, lambda_se, share, control, control_se, own, exact;
-} Layout;
+} QueryLayout;
 
 /* A piece, like a sum, is the Moments of each coordinate of lambda_{k+1} and then of lambda_k. */
 typedef struct {
     QuerySettings settings;
-    Layout layout;
+    QueryLayout layout;
     Sde sde, oracle;
     Lanes *next;
-} Harvester;
+} QueryHarvester;
 
-static void lay_out(size_t d, Layout *layout) {
+static void lay_out(size_t d, QueryLayout *layout) {
     static const char *const axes = "state,coordinate";
     Record *record = &layout->record;
     *record = (Record){.part = STATUS_PART};
@@ -42,7 +42,7 @@ static void lay_out(size_t d, Layout *layout) {
 }
 
 Status query_define(const Diffusion *model, Store *store) {
-    Layout layout;
+    QueryLayout layout;
     lay_out(model->dimension, &layout);
     return record_define(&layout.record, STATUS_PART | VALUE_PART, "", store);
 }
@@ -52,7 +52,7 @@ static size_t node_of(const Diffusion *model, FarmItem item) {
     return (size_t)lround(item.input[0] / model->step);
 }
 
-static void add_survivors(const Harvester *harvester, size_t lanes, Moments *moments) {
+static void add_survivors(const QueryHarvester *harvester, size_t lanes, Moments *moments) {
     const Sde *sde = &harvester->sde;
     size_t d = sde->model->dimension, survivors[SDE_LANES], count = 0;
     for (size_t l = 0; l < lanes; l++) {
@@ -69,7 +69,7 @@ static void add_survivors(const Harvester *harvester, size_t lanes, Moments *mom
 }
 
 static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    const Harvester *harvester = context;
+    const QueryHarvester *harvester = context;
     const Sde *sde = &harvester->sde;
     size_t first = node_of(sde->model, item), d = sde->model->dimension;
     size_t end = size_min(harvester->settings.paths, (number + 1) * PIECE_PATHS);
@@ -90,7 +90,7 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
 
 static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
     (void)item, (void)number;
-    for (size_t j = 0; j < 2 * ((Harvester *)context)->sde.model->dimension; j++)
+    for (size_t j = 0; j < 2 * ((QueryHarvester *)context)->sde.model->dimension; j++)
         moments_merge((Moments *)sum + j, ((const Moments *)piece)[j]);
     return OK;
 }
@@ -108,8 +108,8 @@ static void note_control(const Sde *sde, size_t d, FarmItem item, double *contro
 static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
                        double *output) {
     (void)pieces;
-    const Harvester *harvester = context;
-    const Layout *at = &harvester->layout;
+    const QueryHarvester *harvester = context;
+    const QueryLayout *at = &harvester->layout;
     const Diffusion *model = harvester->sde.model;
     size_t d = model->dimension;
     const Moments *next = (const Moments *)sum, *now = next + d;
@@ -135,7 +135,7 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
 }
 
 static Status prepare(Arena *arena, const Diffusion *model, const Steerer *steerer,
-                      Harvester *harvester, Stream *stream) {
+                      QueryHarvester *harvester, Stream *stream) {
     static const Steerer exact = {.kind = STEER_EXACT};
     Steering steering;
     lay_out(model->dimension, &harvester->layout);
@@ -153,7 +153,7 @@ static Status prepare(Arena *arena, const Diffusion *model, const Steerer *steer
 Status query_harvest(Run *run, const Diffusion *model, const Steerer *steerer,
                      QuerySettings settings) {
     SCRATCH(scratch);
-    Harvester harvester = {.settings = settings};
+    QueryHarvester harvester = {.settings = settings};
     Column inputs[] = {{"states/time", 0, 1}, {"states/x", 1, model->dimension}};
     Stream stream = {.items = settings.states, .inputs = inputs, .input_count = LENGTH(inputs)};
     TRY(shard_agree(prepare(&scratch, model, steerer, &harvester, &stream)));

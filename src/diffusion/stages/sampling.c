@@ -13,16 +13,16 @@ typedef struct {
     size_t tally_size, record_size; /* a parcel's record: tally, log-weights, states */
     SampleTally *block, *total;
     double *records;
-} Sampling;
+} SampleFarm;
 
-static size_t parcel_paths(const Sampling *sampling, size_t parcel) {
+static size_t parcel_paths(const SampleFarm *sampling, size_t parcel) {
     return size_min(PARCEL, sampling->paths - parcel * PARCEL);
 }
 
 static Status draw_parcel(void *context, FarmItem item, const double *sum, size_t *pieces,
                           double *record) {
     (void)sum, (void)pieces;
-    const Sampling *sampling = context;
+    const SampleFarm *sampling = context;
     const Sde *sde = sampling->sde;
     size_t parcel = sampling->first_parcel + item.index, d = sde->model->dimension;
     double *log_weights = record + sampling->tally_size, *x = log_weights + PARCEL;
@@ -42,7 +42,7 @@ static Status draw_parcel(void *context, FarmItem item, const double *sum, size_
     return OK;
 }
 
-static Status write_round(const Sampling *sampling, Store *store, size_t parcels) {
+static Status write_round(const SampleFarm *sampling, Store *store, size_t parcels) {
     for (size_t i = 0; store && i < parcels; i++) {
         const double *rows = sampling->records + i * sampling->record_size + sampling->tally_size;
         size_t parcel = sampling->first_parcel + i, paths = parcel_paths(sampling, parcel);
@@ -54,7 +54,7 @@ static Status write_round(const Sampling *sampling, Store *store, size_t parcels
 
 static Status draw_round(void *context, size_t round, bool *last) {
     (void)last;
-    Sampling *sampling = context;
+    SampleFarm *sampling = context;
     sampling->first_parcel = round * sampling->round_parcels;
     size_t parcels = size_min(sampling->round_parcels,
                               divide_up(sampling->paths, PARCEL) - sampling->first_parcel);
@@ -68,7 +68,7 @@ static Status draw_round(void *context, size_t round, bool *last) {
     return shard_agree(write_round(sampling, run_store(sampling->run), parcels));
 }
 
-static Status allocate(Arena *arena, Arena *scratch, Sampling *sampling) {
+static Status allocate(Arena *arena, Arena *scratch, SampleFarm *sampling) {
     sampling->total = arena_allocate(arena, sampling->tally_size, sizeof(double));
     sampling->block = arena_allocate(scratch, sampling->tally_size, sizeof(double));
     if (!sampling->total || !sampling->block) return FAILED;
@@ -78,7 +78,7 @@ static Status allocate(Arena *arena, Arena *scratch, Sampling *sampling) {
 Status sampling_run(Arena *arena, Run *run, const Sde *sde, uint64_t seed, size_t paths,
                     const SampleTally **tally) {
     SCRATCH(scratch);
-    Sampling sampling = {run, sde, seed, paths, .tally_size = sample_tally_size(sde->model)};
+    SampleFarm sampling = {run, sde, seed, paths, .tally_size = sample_tally_size(sde->model)};
     size_t parcels = divide_up(paths, PARCEL);
     sampling.record_size = sampling.tally_size + PARCEL * (1 + sde->model->dimension);
     sampling.round_parcels = size_min(parcels, divide_up(ROUND_DOUBLES, sampling.record_size));

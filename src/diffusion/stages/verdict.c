@@ -2,7 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "diffusion/stages/result.h"
+#include "diffusion/stages/stages.h"
+#include "diffusion/stages/tally.h"
 
 enum { BLOCK = 1024 };
 

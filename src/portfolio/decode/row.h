@@ -2,23 +2,9 @@
  * state itself comes first. docs/results.md describes the datasets. */
 #pragma once
 
+#include "portfolio/decode/status.h"
 #include "portfolio/estimate/plan.h"
 #include "runtime/run/record.h"
-
-typedef enum {
-    STATE_GOOD,
-    STATE_NON_FINITE,
-    STATE_BAD_CURVATURE,
-    STATE_UNSOLVED,
-    STATE_HEAVY_TAILS,
-    STATE_MISSED_TOLERANCE,
-    STATE_STATUSES,
-} StateStatus;
-
-/* A state with weights is usable, though it may be flagged. */
-static inline bool status_has_weights(double status) {
-    return status == STATE_GOOD || status >= STATE_HEAVY_TAILS;
-}
 
 enum {
     PART_STATE = 1,

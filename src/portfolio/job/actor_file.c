@@ -16,10 +16,10 @@ static const char *const CHARTS[] = {CHART_NAMES};
 
 typedef struct {
     char text[LONGEST_GROUP + 32];
-} Name;
+} ActorPath;
 
-static Name in(const char *group, const char *member) {
-    Name name;
+static ActorPath in(const char *group, const char *member) {
+    ActorPath name;
     snprintf(name.text, sizeof(name.text), "%.*s/%s", LONGEST_GROUP, group, member);
     return name;
 }
@@ -69,12 +69,12 @@ typedef struct {
     const Problem *problem;
     bool plain;
     size_t *asset_source, *factor_source; /* where each of the job's names stands in the file */
-} Reader;
+} ActorReader;
 
 #define REFUSE(reader, ...)                                                                        \
     (error_set(__VA_ARGS__), error_prefix("%s", store_path((reader)->store)), BAD_INPUT)
 
-static Status read_version(Reader *reader) {
+static Status read_version(ActorReader *reader) {
     double version = 0;
     reader->plain = !store_has_attribute(reader->store, reader->group, "format_version");
     if (reader->plain) return OK;
@@ -86,7 +86,7 @@ static Status read_version(Reader *reader) {
         version, ACTOR_FORMAT);
 }
 
-static Status read_attributes(const Reader *reader, Actor *actor) {
+static Status read_attributes(const ActorReader *reader, Actor *actor) {
     char *chart = NULL;
     actor->reads_wealth =
         reader->plain || store_has(reader->store, in(reader->group, "wealth_scaling").text);
@@ -100,7 +100,7 @@ static Status read_attributes(const Reader *reader, Actor *actor) {
                   chart);
 }
 
-static Status check_consumption(const Reader *reader) {
+static Status check_consumption(const ActorReader *reader) {
     const Investor *investor = &reader->problem->investor;
     double rates[2] = {0};
     bool consumes = store_has_attribute(reader->store, reader->group, "consumption_rates");
@@ -115,8 +115,8 @@ static Status check_consumption(const Reader *reader) {
                   rates[0], rates[1], investor->min_rate, investor->max_rate);
 }
 
-static Status match_names(const Reader *reader, Labels labels, size_t **source) {
-    Name name = in(reader->group, labels.noun);
+static Status match_names(const ActorReader *reader, Labels labels, size_t **source) {
+    ActorPath name = in(reader->group, labels.noun);
     char **names = NULL;
     TRY(NEW(reader->scratch, *source, labels.count));
     for (size_t i = 0; i < labels.count; i++) (*source)[i] = i;
@@ -141,7 +141,7 @@ static Status reorder(void *data, size_t rows, size_t stride, size_t item, const
     return OK;
 }
 
-static Status reorder_net(const Reader *reader, Actor *actor) {
+static Status reorder_net(const ActorReader *reader, Actor *actor) {
     const Net *net = &actor->net;
     size_t n = reader->problem->market.assets, k = reader->problem->market.factors;
     size_t last = net->layers - 1, size = sizeof(float);
@@ -155,7 +155,7 @@ static Status reorder_net(const Reader *reader, Actor *actor) {
                    reader->factor_source, k);
 }
 
-static Status read_scaling_rows(const Reader *reader, const char *member, size_t count,
+static Status read_scaling_rows(const ActorReader *reader, const char *member, size_t count,
                                 InputScaling *inputs) {
     double rows[MAX_FACTORS][SCALING_PARTS];
     TRY(store_read(reader->store, in(reader->group, member).text, count * SCALING_PARTS,
@@ -167,7 +167,7 @@ static Status read_scaling_rows(const Reader *reader, const char *member, size_t
     return OK;
 }
 
-static Status read_scaling(const Reader *reader, Actor *actor) {
+static Status read_scaling(const ActorReader *reader, Actor *actor) {
     size_t first = actor->reads_wealth, k = reader->problem->market.factors;
     for (size_t i = 0; i <= first + k; i++)
         actor->input[i] = (InputScaling){-INFINITY, INFINITY, 0, 1};
@@ -177,7 +177,7 @@ static Status read_scaling(const Reader *reader, Actor *actor) {
     return read_scaling_rows(reader, "horizon_scaling", 1, actor->input + first + k);
 }
 
-static Status check_chart(const Reader *reader, const Actor *actor) {
+static Status check_chart(const ActorReader *reader, const Actor *actor) {
     Mandate own;
     size_t n = reader->problem->market.assets, size = sizeof(double);
     if (!reader->plain) {
@@ -191,7 +191,7 @@ static Status check_chart(const Reader *reader, const Actor *actor) {
     return OK;
 }
 
-static Status read_centre(Arena *arena, const Reader *reader, Actor *actor) {
+static Status read_centre(Arena *arena, const ActorReader *reader, Actor *actor) {
     const Mandate *mandate = &reader->problem->mandate;
     size_t n = mandate->assets;
     if (actor->chart != CHART_RADIAL || !store_has(reader->store, in(reader->group, "centre").text))
@@ -209,7 +209,7 @@ static Status read_centre(Arena *arena, const Reader *reader, Actor *actor) {
 Status actor_read(Arena *arena, Store *store, const char *group, const Problem *problem,
                   Actor *actor) {
     SCRATCH(scratch);
-    Reader reader = {.scratch = &scratch, .store = store, .group = group, .problem = problem};
+    ActorReader reader = {.scratch = &scratch, .store = store, .group = group, .problem = problem};
     *actor = (Actor){0};
     if (!store_has(store, group))
         return REFUSE(&reader, "there is no actor in the file: it has no group /%s", group);

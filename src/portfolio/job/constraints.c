@@ -35,20 +35,20 @@ KeyPath limits_key(const Limits *limits, const char *key) {
     return path;
 }
 
-Status limits_add(Limits *limits, const char *name, Limit **limit) {
+Status limits_add(Limits *limits, const char *name, LimitRow **limit) {
     if (limits->count == MAX_LIMIT_ROWS)
         return FAIL(BAD_INPUT, "more than %d limits", MAX_LIMIT_ROWS);
     for (size_t i = 0; i < limits->count; i++)
         if (strcmp(limits->items[i].name, name) == 0)
             return FAIL(BAD_INPUT, "two limits are named '%s'; rename one", name);
     *limit = &limits->items[limits->count++];
-    **limit = (Limit){.lower = -INFINITY, .upper = INFINITY};
+    **limit = (LimitRow){.lower = -INFINITY, .upper = INFINITY};
     TRY(arena_format(limits->arena, &(*limit)->name, "%s", name));
     return NEW(limits->arena, (*limit)->weights, limits->assets.count);
 }
 
 static Status add_total(const Totals *totals, Limits *limits) {
-    Limit *limit = NULL;
+    LimitRow *limit = NULL;
     if (isinf(totals->min_total) && isinf(totals->max_total)) return OK;
     TRY(limits_add(limits, "total", &limit));
     limit->lower = totals->min_total, limit->upper = totals->max_total;
@@ -57,10 +57,10 @@ static Status add_total(const Totals *totals, Limits *limits) {
 }
 
 static Status add_inline(Job *job, const char *name, Limits *limits) {
-    static const Key ends[] = {{"min", KEY_NUMBER, .offset = offsetof(Limit, lower)},
-                               {"max", KEY_NUMBER, .offset = offsetof(Limit, upper)}};
+    static const Key ends[] = {{"min", KEY_NUMBER, .offset = offsetof(LimitRow, lower)},
+                               {"max", KEY_NUMBER, .offset = offsetof(LimitRow, upper)}};
     char *path = NULL, *weights = NULL;
-    Limit *limit = NULL;
+    LimitRow *limit = NULL;
     TRY(arena_format(limits->arena, &path, "%s.linear.%s", limits->section, name));
     TRY(arena_format(limits->arena, &weights, "%s.weights", path));
     JOB_TRY(job, path, limits_add(limits, name, &limit));
@@ -84,11 +84,11 @@ static Status add_linear(Job *job, Limits *limits) {
 }
 
 static int compare_limits(const void *a, const void *b) {
-    return strcmp(((const Limit *)a)->name, ((const Limit *)b)->name);
+    return strcmp(((const LimitRow *)a)->name, ((const LimitRow *)b)->name);
 }
 
 static void sort_from(Limits *limits, size_t first) {
-    qsort(limits->items + first, limits->count - first, sizeof(Limit), compare_limits);
+    qsort(limits->items + first, limits->count - first, sizeof(LimitRow), compare_limits);
 }
 
 /* Each kind is sorted by name, so that the order in which they are written changes nothing. */
@@ -110,7 +110,7 @@ static Status store_rows(Arena *arena, const Limits *limits, Mandate *mandate) {
     TRY(NEW(arena, mandate->row_upper, rows));
     TRY(NEW(arena, mandate->row_names, rows));
     for (size_t r = 0; r < rows; r++) {
-        const Limit *limit = &limits->items[r];
+        const LimitRow *limit = &limits->items[r];
         memcpy(mandate->matrix + r * n, limit->weights, n * sizeof(double));
         mandate->row_lower[r] = limit->lower, mandate->row_upper[r] = limit->upper;
         TRY(arena_format(arena, &mandate->row_names[r], "%s", limit->name));

@@ -64,7 +64,7 @@ static Status list_groups(Arena *arena, size_t assets, Groups *groups) {
 }
 
 static Status add_group(const Groups *groups, size_t g, Limits *limits) {
-    Limit *limit = NULL;
+    LimitRow *limit = NULL;
     if (isinf(groups->lower[g]) && isinf(groups->upper[g])) return OK;
     TRY(limits_add(limits, groups->names[g], &limit));
     limit->lower = groups->lower[g], limit->upper = groups->upper[g];
@@ -126,7 +126,7 @@ static Status read_if_given(const TextTable *table, size_t row, size_t column, d
 }
 
 static Status add_row(const TextTable *table, size_t row, const Columns *columns, Limits *limits) {
-    Limit *limit = NULL;
+    LimitRow *limit = NULL;
     TRY_IN(limits_add(limits, cell(table, row, columns->name), &limit), "%s:%zu", table->path,
            table->lines[row]);
     TRY(read_if_given(table, row, columns->min, &limit->lower));

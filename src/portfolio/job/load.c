@@ -9,16 +9,26 @@ static const Key seed_keys[] = {
 };
 const KeyGroup SEED_KEYS = KEY_GROUP("", seed_keys);
 
-const KeyGroup *const PORTFOLIO_KEYS[] = {&SEED_KEYS,     &MARKET_KEYS,      &FACTOR_KEYS,
-                                          &HISTORY_KEYS,  &PREDICTOR_KEYS,   &GENERATE_KEYS,
-                                          &INVESTOR_KEYS, &CONSUMPTION_KEYS, &CONSTRAINT_KEYS,
-                                          &COST_KEYS,     &POLICY_KEYS,      &TRAIN_KEYS,
-                                          &STATE_KEYS,    &HARVEST_KEYS,     &DECODE_KEYS,
-                                          &IMPROVE_KEYS,  &EVALUATE_KEYS,    NULL};
+const KeyGroup *const PORTFOLIO_KEYS[] = {&SEED_KEYS,
+                                          &MARKET_KEYS,
+                                          &FACTOR_KEYS,
+                                          &HISTORY_KEYS,
+                                          &PREDICTOR_KEYS,
+                                          &GENERATE_KEYS,
+                                          &INVESTOR_KEYS,
+                                          &CONSUMPTION_KEYS,
+                                          &CONSTRAINT_KEYS,
+                                          &COST_KEYS,
+                                          &POLICY_KEYS,
+                                          &TRAIN_KEYS,
+                                          &STATE_KEYS,
+                                          &HARVEST_KEYS,
+                                          &DECODE_KEYS,
+                                          &IMPROVE_KEYS,
+                                          NULL};
 
 static Status start(Job *job, Problem *problem) {
     memset(problem, 0, sizeof(*problem));
-    TRY(job_check(job, PORTFOLIO_KEYS));
     TRY(job_fill(job, &SEED_KEYS, &problem->settings));
     return investor_load(job, &problem->investor);
 }
@@ -55,8 +65,8 @@ static Status check_changes(char *const *sets, size_t count, bool *new_holdings)
     return OK;
 }
 
-Status problem_restore(Arena *arena, Store *store, char *const *sets, size_t set_count,
-                       Problem *problem, Job **restored) {
+Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, char *const *sets,
+                       size_t set_count, Problem *problem, Job **restored) {
     bool new_holdings = false;
     char *text = NULL;
     Shape states = {0};
@@ -64,6 +74,7 @@ Status problem_restore(Arena *arena, Store *store, char *const *sets, size_t set
     TRY(store_get_text(store, arena, "", "job", &text));
     TRY(job_parse(arena, store_path(store), text, sets, set_count, restored));
     Job *job = *restored;
+    TRY(job_check(job, keys));
     TRY(start(job, problem));
     TRY(problem_read(arena, store, problem));
     if (store_has(store, "states/wealth")) TRY(store_shape(store, "states/wealth", &states));

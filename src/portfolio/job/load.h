@@ -1,17 +1,49 @@
 /* From a job, or from a result, to a validated problem. Rank 0 only; see problem_share. */
 #pragma once
 
+#include "history/history.h"
+#include "io/job/data.h"
 #include "io/job/keys.h"
 #include "portfolio/job/states.h"
 
-/* Every key of a portfolio job, for job_help. */
+/* The keys of a portfolio job, but for those that its stages bring. */
 extern const KeyGroup *const PORTFOLIO_KEYS[];
 
-/* Reads and checks every input. Afterwards job_resolved and job_inputs are complete. */
+/* Reads and checks the inputs of a job that has passed job_check. */
 Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *states);
 
 /* The problem of a result file, from its `job` attribute and what problem_write wrote, with the
  * actor under "actor" if there is one. `sets` may change keys under decode and costs.
  */
-Status problem_restore(Arena *arena, Store *store, char *const *sets, size_t set_count,
-                       Problem *problem, Job **restored);
+Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, char *const *sets,
+                       size_t set_count, Problem *problem, Job **restored);
+
+static inline Labels asset_labels(const Market *market) {
+    return (Labels){market->asset_names, market->assets, "asset"};
+}
+
+static inline Labels factor_labels(const Market *market) {
+    return (Labels){market->factor_names, market->factors, "factor"};
+}
+
+/* The parts of loading that stages, the backtest and the C API use too. */
+
+extern const KeyGroup HISTORY_KEYS, PREDICTOR_KEYS, BACKTEST_LIMIT_KEYS;
+
+Status history_read_settings(Job *job, HistorySettings *settings);
+Status limits_load(Arena *arena, Job *job, const KeyGroup *keys, Labels assets, Mandate *mandate);
+Status market_allocate(Arena *arena, Market *market);
+Status investor_check_wealth(const Investor *investor, double wealth);
+
+/* Refuses the actor of policy.file unless it covers `years`, which `what` ("the states") reach. */
+Status policy_check_horizon(Job *job, const Problem *problem, const char *what, double years);
+
+/* The time steps for `years`: `usual`, or more for fast factors. And the check of any number. */
+size_t steps_default(const Market *market, double years, size_t usual);
+Status steps_check(const Market *market, double years, size_t steps);
+
+/* What the keys default to, for a problem that no job describes. The network's size and the
+ * training's length are left to the caller. The harvest has a fixed budget. */
+TrainSettings train_defaults(const Problem *problem);
+HarvestSettings harvest_defaults(const Problem *problem, size_t paths, size_t inner_paths);
+extern const DecodeSettings DECODE_DEFAULTS;

@@ -37,13 +37,13 @@ static const Style STYLES[] = {
 typedef struct {
     RandomStream stream;
     uint64_t position;
-} Draws;
+} MarketDraws;
 
-static double uniform(Draws *draws, const double range[2]) {
+static double uniform(MarketDraws *draws, const double range[2]) {
     return range[0] + (range[1] - range[0]) * random_uniform(draws->stream, draws->position++);
 }
 
-static void normals(Draws *draws, size_t count, double *values) {
+static void normals(MarketDraws *draws, size_t count, double *values) {
     for (size_t i = 0; i < count; i++) values[i] = random_normal(draws->stream, draws->position++);
 }
 
@@ -53,7 +53,8 @@ static double dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-static void draw_covariance(Draws *draws, const Style *style, double *common, Market *market) {
+static void draw_covariance(MarketDraws *draws, const Style *style, double *common,
+                            Market *market) {
     size_t n = market->assets;
     for (size_t i = 0; i < n; i++) {
         double volatility = uniform(draws, style->volatility);
@@ -65,7 +66,7 @@ static void draw_covariance(Draws *draws, const Style *style, double *common, Ma
 }
 
 /* alpha = Sigma w, for a w that sums to 1.2 and is short in about a third of the names. */
-static void draw_merton_returns(Draws *draws, double *weights, Market *market) {
+static void draw_merton_returns(MarketDraws *draws, double *weights, Market *market) {
     size_t n = market->assets;
     double mean = 0;
     normals(draws, n, weights);
@@ -75,7 +76,7 @@ static void draw_merton_returns(Draws *draws, double *weights, Market *market) {
         market->excess_return[i] = dot(market->covariance + i * n, weights, n);
 }
 
-static void draw_lko_returns(Draws *draws, size_t asset, Market *market) {
+static void draw_lko_returns(MarketDraws *draws, size_t asset, Market *market) {
     size_t k = market->factors;
     market->excess_return[asset] = uniform(draws, (double[]){0.015, 0.075});
     for (size_t f = 0; f < k; f++) {
@@ -85,7 +86,7 @@ static void draw_lko_returns(Draws *draws, size_t asset, Market *market) {
 }
 
 /* Factors are Sharpe ratios: an asset's loadings are a random split of its volatility. */
-static void draw_affine_returns(Draws *draws, size_t asset, Market *market) {
+static void draw_affine_returns(MarketDraws *draws, size_t asset, Market *market) {
     size_t k = market->factors;
     double *loading = market->loading + asset * k, total = 0;
     for (size_t f = 0; f < k; f++) total += loading[f] = -log(uniform(draws, (double[]){0, 1}));
@@ -95,7 +96,7 @@ static void draw_affine_returns(Draws *draws, size_t asset, Market *market) {
 
 /* A random portfolio explains a share of each factor's variance. The shares sum to less than 1,
  * which keeps the joint covariance positive definite. */
-static void draw_factor(Draws *draws, const Style *style, size_t f, double *weights,
+static void draw_factor(MarketDraws *draws, const Style *style, size_t f, double *weights,
                         Market *market) {
     size_t n = market->assets, k = market->factors;
     market->mean_reversion[f] = uniform(draws, style->mean_reversion);
@@ -131,7 +132,7 @@ Status market_generate(Arena *arena, Job *job, uint64_t seed, Market *market) {
     TRY(names_numbered(arena, "asset", order.assets, &market->asset_names));
     TRY(names_numbered(arena, "factor", order.factors, &market->factor_names));
     TRY(NEW(&scratch, work, order.assets));
-    Draws draws = {.stream = {.seed = order.seed, .purpose = PURPOSE_MARKET}};
+    MarketDraws draws = {.stream = {.seed = order.seed, .purpose = PURPOSE_MARKET}};
     draw_covariance(&draws, &STYLES[order.kind], work, market);
     if (order.kind == MERTON) return draw_merton_returns(&draws, work, market), OK;
     for (size_t i = 0; i < order.assets; i++)

@@ -1,58 +1,42 @@
-/* The parts of problem_load, each with its keys. For src/portfolio_job and its tests. */
+/* The parts of problem_load, each with its keys. Private to this folder. */
 #pragma once
 
 #include <math.h>
 
-#include "history/history.h"
-#include "io/job/data.h"
 #include "portfolio/job/load.h"
 
-extern const KeyGroup SEED_KEYS, MARKET_KEYS, FACTOR_KEYS, HISTORY_KEYS, PREDICTOR_KEYS,
-    GENERATE_KEYS, INVESTOR_KEYS, CONSUMPTION_KEYS, CONSTRAINT_KEYS, COST_KEYS, POLICY_KEYS,
-    TRAIN_KEYS, STATE_KEYS, HARVEST_KEYS, DECODE_KEYS, IMPROVE_KEYS, EVALUATE_KEYS,
-    BACKTEST_LIMIT_KEYS;
-
-static inline Labels asset_labels(const Market *market) {
-    return (Labels){market->asset_names, market->assets, "asset"};
-}
-
-static inline Labels factor_labels(const Market *market) {
-    return (Labels){market->factor_names, market->factors, "factor"};
-}
+extern const KeyGroup SEED_KEYS, MARKET_KEYS, FACTOR_KEYS, GENERATE_KEYS, INVESTOR_KEYS,
+    CONSUMPTION_KEYS, CONSTRAINT_KEYS, COST_KEYS, POLICY_KEYS, TRAIN_KEYS, STATE_KEYS, HARVEST_KEYS,
+    DECODE_KEYS, IMPROVE_KEYS;
 
 /* market.c. *latest is null, or the factors' last values in a history. */
 Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double **latest);
-Status market_allocate(Arena *arena, Market *market);
 Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names);
 
 /* market_given.c, market_history.c, market_generate.c */
 Status market_read_given(Arena *arena, Job *job, Market *market);
-Status history_read_settings(Job *job, HistorySettings *settings);
 Status market_from_history(Arena *arena, Job *job, Market *market, double **latest);
 Status market_generate(Arena *arena, Job *job, uint64_t seed, Market *market);
 
 /* investor.c */
 Status investor_load(Job *job, Investor *investor);
-Status investor_check_wealth(const Investor *investor, double wealth);
 /* Reads the holdings too, unless `costs` has them already. */
 Status costs_load(Arena *arena, Job *job, Problem *problem);
 
 /* constraints.c, limit_files.c */
 Status constraints_load(Arena *arena, Job *job, const Market *market, Mandate *mandate);
-/* The same from CONSTRAINT_KEYS or BACKTEST_LIMIT_KEYS. */
-Status limits_load(Arena *arena, Job *job, const KeyGroup *keys, Labels assets, Mandate *mandate);
 
 typedef struct {
     char *name;
     double *weights, lower, upper;
-} Limit;
+} LimitRow;
 
 typedef struct {
     Arena *arena;
     const char *section;
     Labels assets;
     size_t count;
-    Limit items[MAX_LIMIT_ROWS];
+    LimitRow items[MAX_LIMIT_ROWS];
 } Limits;
 
 typedef struct {
@@ -62,7 +46,7 @@ typedef struct {
 KeyPath limits_key(const Limits *limits, const char *key);
 
 /* Appends a row of zero weights with no bounds. */
-Status limits_add(Limits *limits, const char *name, Limit **limit);
+Status limits_add(Limits *limits, const char *name, LimitRow **limit);
 Status limits_add_groups(Job *job, Limits *limits);
 Status limits_add_file(const char *file, Limits *limits);
 
@@ -72,10 +56,6 @@ Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *
 
 /* settings.c */
 Status settings_load(Job *job, double longest_state, Problem *problem);
-
-/* time_steps.c: the default of a key that counts steps over `years`, and the check of its value. */
-Status steps_default(Job *job, const char *path, const Market *market, double years, size_t usual);
-Status steps_check(Job *job, const char *path, const Market *market, double years, size_t steps);
 
 /* state_keys.c */
 Status states_load(Job *job, const double *latest, Problem *problem, StateSource *source);

@@ -1,6 +1,7 @@
 /* Which policy is harvested, and how an actor is trained. */
 #include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "runtime/net_keys.h"
 #include "runtime/run/outcome.h"
 
 /* The best rate on a grid is off by about c^2 dt / 2, so a consumer trains on a finer one. */
@@ -12,17 +13,17 @@ typedef struct {
     bool exact;
     const char *group;
     Recipe recipe;
-} Policy;
+} PolicyChoice;
 
 static const Key policy_keys[] = {
-    {"exact", KEY_FLAG, offsetof(Policy, exact),
+    {"exact", KEY_FLAG, offsetof(PolicyChoice, exact),
      .help = "use the closed form (the default where there is one)"},
     {"file", KEY_FILE, .help = "use the actor in this actor file or result"},
-    {"group", KEY_TEXT, offsetof(Policy, group),
+    {"group", KEY_TEXT, offsetof(PolicyChoice, group),
      .help = "the actor's group there (default improved/actor, else actor)"},
     {"train", KEY_SWITCH, .help = "train an actor (the default without a closed form)"},
-    {"train.recipe", KEY_CHOICE, offsetof(Policy, recipe), .help = "whose defaults to train with",
-     KEY_CHOICES("default", "paper")},
+    {"train.recipe", KEY_CHOICE, offsetof(PolicyChoice, recipe),
+     .help = "whose defaults to train with", KEY_CHOICES("default", "paper")},
 };
 const KeyGroup POLICY_KEYS = KEY_GROUP("policy", policy_keys);
 
@@ -35,11 +36,7 @@ static const Key train_keys[] = {
     {"steps", KEY_COUNT, AT(steps),
      .help = "time steps a path (default 16; more for fast factors or consumption)", .low = 1,
      .high = MAX_STEPS},
-    {"hidden", KEY_COUNTS, AT(hidden_layers), "[64, 64]", "widths of the hidden layers", .low = 1,
-     .high = MAX_LAYER_WIDTH, .capacity = MAX_LAYERS - 1},
-    {"activation", KEY_CHOICE, AT(activation), "silu", "of the hidden layers",
-     KEY_CHOICES(ACTIVATION_NAMES)},
-    {"learning_rate", KEY_NUMBER, AT(learning_rate), "3e-3", "Adam's step size", POSITIVE},
+    NETWORK_KEYS(AT),
     {"clip", KEY_NUMBER, AT(clip), "1", "greatest norm of a gradient", POSITIVE},
     {"wealth_input", KEY_FLAG, AT(wealth_input), "false", .help = "whether the actor reads wealth"},
     {"start", KEY_CHOICE, AT(start), "myopic", "the first actor", KEY_CHOICES("myopic", "random")},
@@ -58,6 +55,18 @@ static const char *const PAPER_DEFAULTS[][2] = {
     {"policy.train.start", "random"},       {"policy.train.plain", "true"},
 };
 
+TrainSettings train_defaults(const Problem *problem) {
+    size_t usual = problem->investor.consumes ? CONSUMER_TRAINING_STEPS : TRAINING_STEPS;
+    return (TrainSettings){.seed = problem->settings.seed,
+                           .steps =
+                               steps_default(&problem->market, problem->investor.horizon, usual),
+                           .activation = SILU,
+                           .learning_rate = 3e-3,
+                           .clip = 1,
+                           .start = START_MYOPIC,
+                           .wealth = {0.3, 3}};
+}
+
 static Status check_training(Job *job, const Problem *problem) {
     const TrainSettings *train = &problem->settings.train;
     for (size_t i = 0; i < train->checkpoint_count; i++)
@@ -68,8 +77,9 @@ static Status check_training(Job *job, const Problem *problem) {
     for (size_t end = 0; end < 2; end++)
         JOB_TRY(job, "policy.train.wealth",
                 investor_check_wealth(&problem->investor, train->wealth[end]));
-    return steps_check(job, "policy.train.steps", &problem->market, problem->investor.horizon,
-                       train->steps);
+    JOB_TRY(job, "policy.train.steps",
+            steps_check(&problem->market, problem->investor.horizon, train->steps));
+    return OK;
 }
 
 /* Every problem gets training settings, since improvement and the train command use them too. */
@@ -79,17 +89,17 @@ static Status training_load(Job *job, Recipe recipe, Problem *problem) {
         TRY(job_default(job, PAPER_DEFAULTS[i][0], "%s", PAPER_DEFAULTS[i][1]));
     TRY(job_default(job, "policy.train.recipe", "default"));
     TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)problem->settings.seed));
-    TRY(steps_default(job, "policy.train.steps", &problem->market, problem->investor.horizon,
-                      paper                        ? PAPER_TRAINING_STEPS
-                      : problem->investor.consumes ? CONSUMER_TRAINING_STEPS
-                                                   : TRAINING_STEPS));
+    size_t steps =
+        paper ? steps_default(&problem->market, problem->investor.horizon, PAPER_TRAINING_STEPS)
+              : train_defaults(problem).steps;
+    TRY(job_default(job, "policy.train.steps", "%zu", steps));
     TRY(job_fill(job, &TRAIN_KEYS, &problem->settings.train));
     if (problem->settings.policy == POLICY_TRAIN) return check_training(job, problem);
     job_remove(job, "policy.train");
     return OK;
 }
 
-static Status choose_policy(Job *job, const Policy *policy, Problem *problem) {
+static Status choose_policy(Job *job, const PolicyChoice *policy, Problem *problem) {
     bool file = job_has(job, "policy.file"), train = job_has(job, "policy.train");
     bool closed = problem_has_closed_form(problem);
     if (policy->exact + file + train > 1)
@@ -111,7 +121,7 @@ static Status choose_policy(Job *job, const Policy *policy, Problem *problem) {
 }
 
 Status policy_load(Job *job, Problem *problem) {
-    Policy policy = {0};
+    PolicyChoice policy = {0};
     TRY(job_fill(job, &POLICY_KEYS, &policy));
     TRY(choose_policy(job, &policy, problem));
     return training_load(job, policy.recipe, problem);
@@ -130,17 +140,23 @@ static Status read_actor_file(Arena *arena, const char *file, const char *group,
 }
 
 Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *problem) {
-    Policy policy = {0};
+    PolicyChoice policy = {0};
     const char *file = NULL;
     TRY(job_fill(job, &POLICY_KEYS, &policy));
     TRY(job_file(job, "policy.file", &file));
     JOB_TRY(job, "policy.file", read_actor_file(arena, file, policy.group, problem));
-    bool whole = problem->settings.evaluate.paths || problem->settings.improve.rounds;
-    double needed = whole ? problem->investor.horizon : longest_state;
-    if (needed <= problem->actor.horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
-    return JOB_FAIL(job, "policy.file",
-                    "%s: the actor's horizon is %g years, but %s %g; train one for "
-                    "this horizon",
-                    file, problem->actor.horizon,
-                    whole ? "evaluation and improvement reach" : "the states reach", needed);
+    if (!problem->settings.improve.rounds)
+        return policy_check_horizon(job, problem, "the states", longest_state);
+    return policy_check_horizon(job, problem, "evaluation and improvement",
+                                problem->investor.horizon);
+}
+
+Status policy_check_horizon(Job *job, const Problem *problem, const char *what, double years) {
+    const char *file = NULL;
+    if (years <= problem->actor.horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
+    TRY(job_file(job, "policy.file", &file));
+    return JOB_FAIL(
+        job, "policy.file",
+        "%s: the actor's horizon is %g years, but %s reach %g; train one for this horizon", file,
+        problem->actor.horizon, what, years);
 }

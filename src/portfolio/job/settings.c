@@ -1,6 +1,4 @@
-/* The settings of harvest, decode, improve and evaluate. */
-#include <string.h>
-
+/* The settings of harvest, decode and improve, whose defaults depend on one another. */
 #include "portfolio/job/parts.h"
 
 /* The defaults that depend on other keys. The rest are in the tables. */
@@ -13,8 +11,6 @@ enum {
     FIXED_INNER_PATHS = 8,
     PATH_CAP = 262144,
     IMPROVE_ROUNDS = 6,
-    EVALUATE_PATHS = 65536,
-    EVALUATE_STEPS = 64,
 };
 static const double TOLERANCE = 1e-4;
 
@@ -57,6 +53,8 @@ static const Key decode_keys[] = {
     {"epsilon", KEY_NUMBER, AT(decode.epsilon), "1e-6", "weight of the barrier", POSITIVE},
 };
 const KeyGroup DECODE_KEYS = KEY_GROUP("decode", decode_keys);
+const DecodeSettings DECODE_DEFAULTS = {
+    .method = DECODE_QP, .shift = true, .hedging = true, .epsilon = 1e-6};
 
 static const Key improve_keys[] = {
     {"", KEY_SWITCH, .help = "refit the actor to its decoded actions, and harvest again"},
@@ -70,17 +68,6 @@ static const Key improve_keys[] = {
      "stop when decisions move less than this", .high = INFINITY},
 };
 const KeyGroup IMPROVE_KEYS = KEY_GROUP("improve", improve_keys);
-
-static const Key evaluate_keys[] = {
-    {"", KEY_SWITCH, .help = "simulate the policies' expected utility"},
-    {"paths", KEY_COUNT, AT(evaluate.paths), .help = "paths (default 65536 when evaluating)",
-     PATH_COUNT(0)},
-    {"steps", KEY_COUNT, AT(evaluate.steps),
-     .help = "time steps (default 64, more for fast factors)", .low = 1, .high = MAX_STEPS},
-    {"wealth", KEY_NUMBER, AT(evaluate.wealth), "1", "starting wealth", POSITIVE},
-    {"factors", KEY_DATA, .help = "starting factors (default their long-run means)"},
-};
-const KeyGroup EVALUATE_KEYS = KEY_GROUP("evaluate", evaluate_keys);
 
 static size_t least_pairs(const Market *market, const HarvestSettings *harvest) {
     if (harvest->estimator == RAW_MOMENT) return 2;
@@ -106,6 +93,26 @@ static Status choose_estimator(Job *job, Settings *settings) {
 }
 
 /* By default the anchored regression has as many spare pairs as regressors. */
+static size_t default_outer_paths(const Market *market, const HarvestSettings *harvest) {
+    size_t pairs = size_max(harvest->paths / PATHS_AN_OUTER_PATH, LEAST_OUTER_PATHS) / 2;
+    size_t least = least_pairs(market, harvest) * (harvest->estimator == ANCHORED ? 2 : 1);
+    return 2 * size_max(pairs, least);
+}
+
+HarvestSettings harvest_defaults(const Problem *problem, size_t paths, size_t inner_paths) {
+    HarvestSettings harvest = {
+        .steps = steps_default(&problem->market, problem->investor.horizon, HARVEST_STEPS),
+        .paths = paths,
+        .inner_paths = inner_paths,
+        .estimator = COUPLED,
+        .graph = FIXED_LATENT,
+        .sampling = SAMPLING_SOBOL,
+        .extrapolate = true,
+        .max_paths = size_max(PATH_CAP, paths)};
+    harvest.outer_paths = default_outer_paths(&problem->market, &harvest);
+    return harvest;
+}
+
 static Status choose_budget(Job *job, const Market *market, Settings *settings) {
     const HarvestSettings *harvest = &settings->harvest;
     bool fixed = job_has(job, "harvest.paths") && harvest->tolerance == 0;
@@ -114,10 +121,7 @@ static Status choose_budget(Job *job, const Market *market, Settings *settings) 
     TRY(job_default(job, "harvest.inner_paths", "%d",
                     fixed ? FIXED_INNER_PATHS : FIRST_INNER_PATHS));
     TRY(job_fill(job, &HARVEST_KEYS, settings));
-    size_t pairs = size_max(harvest->paths / PATHS_AN_OUTER_PATH, LEAST_OUTER_PATHS) / 2;
-    pairs =
-        size_max(pairs, least_pairs(market, harvest) * (harvest->estimator == ANCHORED ? 2 : 1));
-    TRY(job_default(job, "harvest.outer_paths", "%zu", 2 * pairs));
+    TRY(job_default(job, "harvest.outer_paths", "%zu", default_outer_paths(market, harvest)));
     TRY(job_default(job, "harvest.max_paths", "%zu", size_max(PATH_CAP, harvest->paths)));
     return job_fill(job, &HARVEST_KEYS, settings);
 }
@@ -141,11 +145,12 @@ static Status harvest_load(Job *job, bool automatic, double years, Problem *prob
     const Market *market = &problem->market;
     Settings *settings = &problem->settings;
     TRY(job_default(job, "harvest.extrapolate", "%s", automatic ? "true" : "false"));
-    TRY(steps_default(job, "harvest.steps", market, years, HARVEST_STEPS));
+    TRY(job_default(job, "harvest.steps", "%zu", steps_default(market, years, HARVEST_STEPS)));
     TRY(choose_estimator(job, settings));
     TRY(choose_budget(job, market, settings));
     TRY(check_budget(job, market, &settings->harvest));
-    return steps_check(job, "harvest.steps", market, years, settings->harvest.steps);
+    JOB_TRY(job, "harvest.steps", steps_check(market, years, settings->harvest.steps));
+    return OK;
 }
 
 static Status decode_load(Job *job, Problem *problem) {
@@ -165,31 +170,10 @@ static Status improve_load(Job *job, bool automatic, Settings *settings) {
     return job_fill(job, &IMPROVE_KEYS, settings);
 }
 
-static Status evaluate_load(Job *job, Problem *problem) {
-    const Market *market = &problem->market;
-    EvaluateSettings *evaluate = &problem->settings.evaluate;
-    double years = problem->investor.horizon;
-    TRY(job_default(job, "evaluate.paths", "%d", job_has(job, "evaluate") ? EVALUATE_PATHS : 0));
-    TRY(steps_default(job, "evaluate.steps", market, years, EVALUATE_STEPS));
-    if (market->factors)
-        TRY(job_default_numbers(job, "evaluate.factors", market->long_run_mean, market->factors,
-                                1));
-    TRY(job_fill(job, &EVALUATE_KEYS, &problem->settings));
-    memcpy(evaluate->factors, market->long_run_mean, sizeof(evaluate->factors));
-    TRY(job_vector(job, "evaluate.factors", factor_labels(market), JOB_OPTIONAL,
-                   evaluate->factors));
-    if (!evaluate->paths) return OK;
-    if (evaluate->paths < 4)
-        return JOB_FAIL(job, "evaluate.paths", "a standard error needs at least 4 paths");
-    JOB_TRY(job, "evaluate.wealth", investor_check_wealth(&problem->investor, evaluate->wealth));
-    return steps_check(job, "evaluate.steps", market, years, evaluate->steps);
-}
-
 Status settings_load(Job *job, double longest_state, Problem *problem) {
     bool automatic = !job_has(job, "harvest.paths") && !job_has(job, "harvest.steps");
     TRY(improve_load(job, automatic, &problem->settings));
     double years = problem->settings.improve.rounds ? problem->investor.horizon : longest_state;
     TRY(harvest_load(job, automatic, years, problem));
-    TRY(decode_load(job, problem));
-    return evaluate_load(job, problem);
+    return decode_load(job, problem);
 }

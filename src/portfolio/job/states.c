@@ -97,9 +97,9 @@ typedef struct {
     Store *store;
     size_t factor_count, expected, written, held;
     double wealth[BLOCK], horizon[BLOCK], factors[BLOCK * MAX_FACTORS];
-} Writer;
+} StateWriter;
 
-static Status write_block(Writer *writer) {
+static Status write_block(StateWriter *writer) {
     size_t first = writer->written, rows = writer->held;
     writer->written += rows, writer->held = 0;
     if (writer->written > writer->expected) return OK; /* states_write reports it */
@@ -109,7 +109,7 @@ static Status write_block(Writer *writer) {
 }
 
 static Status hold_state(void *context, const double *record) {
-    Writer *writer = context;
+    StateWriter *writer = context;
     size_t row = writer->held++, k = writer->factor_count;
     writer->wealth[row] = record[STATE_WEALTH], writer->horizon[row] = record[STATE_HORIZON];
     memcpy(writer->factors + row * k, record + STATE_FACTORS, k * sizeof(double));
@@ -118,7 +118,7 @@ static Status hold_state(void *context, const double *record) {
 
 Status states_write(const StateSource *source, const Problem *problem, Store *store) {
     SCRATCH(scratch);
-    Writer *writer = NULL;
+    StateWriter *writer = NULL;
     TRY(NEW(&scratch, writer, 1));
     writer->store = store;
     writer->factor_count = problem->market.factors, writer->expected = problem->settings.states;

@@ -15,18 +15,18 @@ static double reversion_over(const Market *market, double years) {
     return market->factors ? market->mean_reversion[fastest_factor(market)] * years : 0;
 }
 
-Status steps_default(Job *job, const char *path, const Market *market, double years, size_t usual) {
+size_t steps_default(const Market *market, double years, size_t usual) {
     double needed = ceil(reversion_over(market, years) / DEFAULT_REVERSION_A_STEP);
-    return job_default(job, path, "%.0f", fmin(fmax(needed, (double)usual), MAX_STEPS));
+    return (size_t)fmin(fmax(needed, (double)usual), MAX_STEPS);
 }
 
-Status steps_check(Job *job, const char *path, const Market *market, double years, size_t steps) {
+Status steps_check(const Market *market, double years, size_t steps) {
     double reversion = reversion_over(market, years);
     if (reversion <= (double)steps) return OK;
     size_t f = fastest_factor(market);
-    return JOB_FAIL(job, path,
-                    "the mean reversion of %s, %g a year, is too fast for %zu steps over %g "
-                    "years; it needs at least %.15g steps, and %.15g are better (the limit is %d)",
-                    market->factor_names[f], market->mean_reversion[f], steps, years,
-                    ceil(reversion), ceil(reversion / DEFAULT_REVERSION_A_STEP), MAX_STEPS);
+    return FAIL(BAD_INPUT,
+                "the mean reversion of %s, %g a year, is too fast for %zu steps over %g "
+                "years; it needs at least %.15g steps, and %.15g are better (the limit is %d)",
+                market->factor_names[f], market->mean_reversion[f], steps, years, ceil(reversion),
+                ceil(reversion / DEFAULT_REVERSION_A_STEP), MAX_STEPS);
 }

@@ -63,16 +63,16 @@ Status digest_dataset(Store *store, const char *prefix, const char *name, const 
 
 typedef struct {
     size_t *counts, last;
-} Census;
+} StatusCensus;
 
 static void count_status(void *context, const double *status, const double *other, size_t width) {
     (void)other, (void)width;
-    const Census *census = context;
+    const StatusCensus *census = context;
     census
         ->counts[*status >= 0 && *status < (double)census->last ? (size_t)*status : census->last]++;
 }
 
 Status digest_statuses(Store *store, const char *prefix, size_t *counts, size_t length) {
-    Census census = {memset(counts, 0, length * sizeof(size_t)), length - 1};
+    StatusCensus census = {memset(counts, 0, length * sizeof(size_t)), length - 1};
     return digest_visit(store, prefix, "states/status", NULL, count_status, &census);
 }

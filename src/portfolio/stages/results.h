@@ -3,7 +3,7 @@
 #pragma once
 
 #include "portfolio/decode/row.h"
-#include "portfolio/stages/solver.h"
+#include "portfolio/stages/stages.h"
 
 #define IMPROVED "improved/"
 
@@ -12,8 +12,12 @@ enum {
     PARTS_DECODED = PART_DECISION | PART_COMPARISON,
 };
 
-/* The market, and the actor unless the policy is a closed form. An untrained one stays NaN. */
-Status results_define_problem(const Problem *problem, bool untrained, Store *store);
+typedef struct {
+    char text[80];
+} DatasetName;
+
+/* As "improved/decoded/weights". `member` may be empty. */
+DatasetName joined(const char *prefix, const char *group, const char *member);
 
 /* The per-state datasets of `parts`, the status, and the statistics of those. */
 Status results_define_states(const StateRecord *row, const Plan *plan, unsigned parts,
@@ -21,11 +25,6 @@ Status results_define_states(const StateRecord *row, const Plan *plan, unsigned 
 
 /* Writes the statistics, and says whether any state is flagged. */
 Status results_close_states(Store *store, const char *prefix, bool decoded, bool *flagged);
-
-Status results_define_training(const Problem *problem, Store *store);
-Status results_write_training(const Solver *solver, Store *store);
-Status results_define_improvement(const Solver *solver, Store *store);
-Status results_write_improvement(const Solver *solver, Store *store);
 
 /* The stream that writes `parts` of each state's record, and reads `input_parts` of it. */
 Status results_stream(Arena *arena, const StateRecord *row, unsigned input_parts, unsigned parts,

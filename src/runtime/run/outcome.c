@@ -1,10 +1,5 @@
 #include "runtime/run/outcome.h"
 
-Status run_conclude(Run *run, bool flagged) {
-    TRY(run_finish(run, flagged ? FLAGGED : OK));
-    return run_outcome(run);
-}
-
 Status run_check_format(Store *store) {
     double version = 0;
     if (!store_has_attribute(store, "", "format_version") ||

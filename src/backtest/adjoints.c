@@ -1,0 +1,257 @@
+#include "backtest/adjoints.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backtest/harvest.h"
+#include "backtest/pretrain.h"
+#include "backtest/refit.h"
+#include "backtest/stages.h"
+#include "portfolio/train/train.h"
+#include "runtime/shard/shard.h"
+
+/* One refit at one risk aversion. */
+typedef struct {
+    Run *run;
+    const Backtest *backtest;
+    size_t aversion, refit, first_day, days;
+    Problem problem;
+    Model model;
+    StateRanges ranges;
+    Policy policy;
+    size_t state_count;
+    double *states;   /* a day whose factors are the day before's shares its state */
+    size_t *state_of; /* for each day */
+    double *harvest;  /* a record for each state, and one on the fine grid */
+} RefitPeriod;
+
+/* The actor of the last refit. */
+typedef struct {
+    ChartKind chart;
+    float *parameters;
+} LastActor;
+
+enum { GRID_STEPS, GRID_HEDGE_SIZE, GRID_ERROR, GRID_FIGURES };
+
+static const char *const GRID_NAMES[GRID_FIGURES] = {
+    "backtest/adjoints/steps", "backtest/adjoints/hedge_size", "backtest/adjoints/step_error"};
+
+/* As shard_agree, in a form that shows the analyser that this rank succeeded too. */
+static Status all_allocated(Status own) {
+    TRY(shard_agree(own));
+    return own;
+}
+
+static double aversion_at(const Backtest *backtest, size_t index) {
+    return backtest->variants[index * backtest->variant_count / backtest->aversion_count]
+        .risk_aversion;
+}
+
+static Status lay_out(Session *session) {
+    const BacktestRun *state = session->context;
+    const Backtest *backtest = &state->backtest;
+    Store *store = session->store;
+    double aversions[MAX_VARIANTS];
+    for (size_t g = 0; g < backtest->aversion_count; g++) aversions[g] = aversion_at(backtest, g);
+    TRY(store_axis(store, "aversion", backtest->aversion_count, NULL));
+    TRY(backtest_date_axis(backtest, store, "refit", backtest_refits(backtest),
+                           backtest->rules.actor.refit));
+    TRY(store_put(store, "backtest/adjoints/risk_aversion", "aversion", aversions));
+    TRY(store_define(store, "backtest/adjoints/tolerance", STORE_FLOAT64, "aversion,date"));
+    TRY(store_define(store, "backtest/adjoints/hedge", STORE_FLOAT64, "aversion,date,asset"));
+    TRY(store_define(store, "backtest/adjoints/hedge_se", STORE_FLOAT64, "aversion,date,asset"));
+    for (size_t f = 0; f < GRID_FIGURES; f++)
+        TRY(store_define(store, GRID_NAMES[f], STORE_FLOAT64, "aversion,refit"));
+    return OK;
+}
+
+static Status list_states(Arena *arena, RefitPeriod *period) {
+    const Backtest *backtest = period->backtest;
+    size_t k = backtest->factors, size = STATE_FACTORS + k;
+    TRY(NEW(arena, period->states, period->days * size));
+    TRY(NEW(arena, period->state_of, period->days));
+    for (size_t d = 0; d < period->days; d++) {
+        const double *factors = backtest->source->predictors.values +
+                                backtest_known_row(backtest, period->first_day + d) * k;
+        double *state = period->states + period->state_count * size;
+        state[STATE_WEALTH] = 1, state[STATE_HORIZON] = backtest->rules.horizon;
+        memcpy(state + STATE_FACTORS, factors, k * sizeof(double));
+        bool moved = d == 0;
+        for (size_t f = 0; f < k && !moved; f++) moved = factors[f] != (factors - k)[f];
+        period->state_count += moved;
+        period->state_of[d] = period->state_count - 1;
+    }
+    return OK;
+}
+
+static Status open_period(Arena *arena, RefitPeriod *period) {
+    TRY(ON_ROOT(refit_problem(arena, period->backtest, period->refit,
+                              aversion_at(period->backtest, period->aversion), &period->problem)));
+    TRY(ON_ROOT(list_states(arena, period)));
+    TRY(problem_share(arena, &period->problem));
+    TRY(shard_share(&period->state_count, sizeof(period->state_count)));
+    TRY(SHARE(arena, period->states, period->state_count * state_size(&period->problem.market)));
+    return SHARE(arena, period->state_of, period->days);
+}
+
+/* Training covers the first day's factors; later ones are not known yet. */
+static Status start_actor(Arena *arena, Arena *lasting, LastActor *memory, RefitPeriod *period) {
+    Problem *problem = &period->problem;
+    Actor *actor = &problem->actor;
+    StateRanges today = {.size = state_size(&problem->market)};
+    for (size_t j = 0; j < today.size; j++)
+        today.range[j][0] = today.range[j][1] = period->states[j];
+    period->ranges = train_ranges(problem, &problem->settings.train, &today);
+    TRY(model_create(arena, problem, &period->model));
+    TRY(actor_create(arena, &period->model, &problem->settings.train, &period->ranges, actor));
+    TRY(NEW(arena, period->harvest,
+            (period->state_count + 1) * daily_size(problem->market.assets)));
+    if (memory->parameters && memory->chart == actor->chart) {
+        problem->settings.train.epochs = period->backtest->rules.actor.warm_epochs;
+    } else {
+        TRY(NEW(lasting, memory->parameters, net_size(&actor->net)));
+        memcpy(memory->parameters, actor->net.parameters, net_size(&actor->net) * sizeof(float));
+    }
+    memory->chart = actor->chart;
+    actor->net.parameters = memory->parameters;
+    return policy_from_actor(arena, &period->model, actor, &period->policy);
+}
+
+typedef struct {
+    char text[64];
+} StageName;
+
+static StageName stage_of(const RefitPeriod *period, const char *verb) {
+    StageName name;
+    snprintf(name.text, sizeof(name.text), "%s %zu", verb,
+             period->aversion * backtest_refits(period->backtest) + period->refit + 1);
+    return name;
+}
+
+/* The first day is harvested again with a step for each period, to show the grid's error. */
+static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIGURES]) {
+    const Rules *rules = &period->backtest->rules;
+    HarvestSettings settings = period->problem.settings.harvest;
+    size_t n = period->model.assets, size = daily_size(n), hedge = daily_part(n, DAILY_HEDGE);
+    double *fine = period->harvest + period->state_count * size;
+    TRY(adjoints_harvest(period->run, stage_of(period, "harvest").text, &period->policy, &settings,
+                         period->state_count, period->states, period->harvest));
+    for (size_t d = 0; d < period->days; d++)
+        memcpy(records + d * size, period->harvest + period->state_of[d] * size,
+               size * sizeof(double));
+    grid[GRID_STEPS] = (double)settings.steps;
+    settings.steps =
+        size_min(size_max(rules_periods(rules, rules->horizon), settings.steps), MAX_STEPS);
+    settings.extrapolate = false;
+    TRY(adjoints_harvest(period->run, stage_of(period, "grid check").text, &period->policy,
+                         &settings, 1, period->states, fine));
+    grid[GRID_HEDGE_SIZE] = grid[GRID_ERROR] = NAN;
+    for (size_t i = hedge; i < hedge + n; i++) {
+        grid[GRID_HEDGE_SIZE] = fmax(grid[GRID_HEDGE_SIZE], fabs(fine[i]));
+        grid[GRID_ERROR] = fmax(grid[GRID_ERROR], fabs(records[i] - fine[i]));
+    }
+    return OK;
+}
+
+static Status serve_period(Arena *lasting, RefitPeriod *period, LastActor *memory, double *records,
+                           double grid[GRID_FIGURES]) {
+    SCRATCH(scratch);
+    Problem *problem = &period->problem;
+    FitResult learned;
+    TRY(open_period(&scratch, period));
+    TRY(shard_agree(start_actor(&scratch, lasting, memory, period)));
+    TRY(actor_pretrain(period->run, stage_of(period, "pretrain").text, &period->policy,
+                       &period->ranges, period->backtest->rules.actor.epochs, &problem->actor));
+    TRY(actor_train(&scratch, period->run, stage_of(period, "train").text, &period->model,
+                    &problem->settings.train, &period->ranges, &problem->actor, &learned));
+    if (learned.steps < problem->settings.train.epochs && shard_is_root())
+        notice("refit %zu: training diverged after %zu epochs; the last sound actor is used",
+               period->refit + 1, learned.steps);
+    return harvest(period, records, grid);
+}
+
+/* One part of each day's record, and NaN for the last date. */
+static Status write_part(const RefitPeriod *period, const char *name, const double *part,
+                         size_t width) {
+    SCRATCH(scratch);
+    size_t days = period->backtest->days, size = daily_size(period->backtest->panel.assets);
+    double *values = NULL;
+    TRY(NEW(&scratch, values, (days + 1) * width));
+    for (size_t d = 0; d <= days; d++)
+        for (size_t i = 0; i < width; i++)
+            values[d * width + i] = d < days ? part[d * size + i] : NAN;
+    return store_write_rows(run_store(period->run), name, period->aversion, 1, values);
+}
+
+static Status write_adjoints(const RefitPeriod *period, const double *records,
+                             const double *grids) {
+    size_t n = period->backtest->panel.assets, refits = backtest_refits(period->backtest);
+    TRY(write_part(period, "backtest/adjoints/tolerance", records + DAILY_TOLERANCE, 1));
+    TRY(write_part(period, "backtest/adjoints/hedge", records + daily_part(n, DAILY_HEDGE), n));
+    TRY(write_part(period, "backtest/adjoints/hedge_se", records + daily_part(n, DAILY_HEDGE_SE),
+                   n));
+    for (size_t f = 0; f < GRID_FIGURES; f++)
+        TRY(store_write_rows(run_store(period->run), GRID_NAMES[f], period->aversion, 1,
+                             grids + f * refits));
+    return OK;
+}
+
+static Status gather_one(const RefitPeriod *common, double *records) {
+    SCRATCH(scratch);
+    const Backtest *backtest = common->backtest;
+    size_t refits = backtest_refits(backtest), length = backtest->rules.actor.refit;
+    double *grids = NULL, grid[GRID_FIGURES];
+    LastActor memory = {0};
+    TRY(all_allocated(NEW(&scratch, grids, GRID_FIGURES * refits)));
+    for (size_t refit = 0; refit < refits; refit++) {
+        RefitPeriod period = *common;
+        period.refit = refit, period.first_day = refit * length;
+        period.days = size_min(length, backtest->days - period.first_day);
+        TRY(serve_period(&scratch, &period, &memory,
+                         records + period.first_day * daily_size(backtest->panel.assets), grid));
+        for (size_t f = 0; f < GRID_FIGURES; f++) grids[f * refits + refit] = grid[f];
+    }
+    return ON_ROOT(write_adjoints(common, records, grids));
+}
+
+static Status run(Session *session) {
+    BacktestRun *state = session->context;
+    const Backtest *backtest = &state->backtest;
+    size_t each = backtest->days * daily_size(backtest->panel.assets);
+    TRY(all_allocated(NEW(session->arena, state->adjoints, backtest->aversion_count * each)));
+    for (size_t g = 0; g < backtest->aversion_count; g++)
+        TRY(gather_one(&(RefitPeriod){.run = session->run, .backtest = backtest, .aversion = g},
+                       state->adjoints + g * each));
+    return OK;
+}
+
+/* A harvest walks two grids, of one and two times the steps, and a gradient costs three walks. */
+static Status estimate(Session *session) {
+    static const double SECONDS_A_PRODUCT = 5e-11;
+    const BacktestRun *state = session->context;
+    const Backtest *backtest = &state->backtest;
+    const ActorRules *actor = &backtest->rules.actor;
+    double n = (double)backtest->panel.assets, steps = actor->steps ? (double)actor->steps : 16;
+    double width = actor->hidden_layers ? (double)actor->hidden_width[actor->hidden_layers - 1] : 1;
+    double epochs = (double)(actor->epochs + (backtest_refits(backtest) - 1) * actor->warm_epochs);
+    double states = 0;
+    for (size_t day = 0; day < backtest->days; day++)
+        states += backtest->source->predictors.fresh[backtest_known_row(backtest, day)];
+    double paths = 3 * (epochs * (double)actor->batch + states * 1.5 * (double)actor->paths);
+    double seconds = paths * steps * (n * (n / 2 + 2 * width) + width * width) * SECONDS_A_PRODUCT;
+    double bytes = 8 * (double)(backtest->aversion_count * backtest->days *
+                                daily_size(backtest->panel.assets));
+    session->cost.core_seconds += (double)backtest->aversion_count * seconds;
+    session->cost.rank_bytes += 2 * bytes;
+    session->cost.file_bytes += bytes;
+    return OK;
+}
+
+static bool wanted(const Session *session) {
+    const BacktestRun *state = session->context;
+    return state->backtest.factors;
+}
+
+const Stage ADJOINTS_STAGE = {
+    .wanted = wanted, .estimate = estimate, .lay_out = lay_out, .run = run};

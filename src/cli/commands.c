@@ -1,0 +1,144 @@
+/* What each command does. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "backtest/stages.h"
+#include "cli/cli.h"
+#include "diffusion/stages/stages.h"
+#include "portfolio/stages/stages.h"
+#include "runtime/run/outcome.h"
+#include "runtime/shard/shard.h"
+#include "runtime/wording.h"
+
+/* The last is the default. */
+static const Family *const FAMILIES[] = {&DIFFUSION_FAMILY, &BACKTEST_FAMILY, &PORTFOLIO_FAMILY};
+static const size_t LAST_FAMILY = LENGTH(FAMILIES) - 1;
+
+/* Collective: reads the job on rank 0, and tells every rank its family. */
+static Status read_job(const Arguments *arguments, Session *session) {
+    size_t index = 0;
+    TRY(ON_ROOT(job_read(session->arena, arguments->input, arguments->sets, arguments->set_count,
+                         &session->job)));
+    while (shard_is_root() && index < LAST_FAMILY &&
+           !job_has(session->job, FAMILIES[index]->section) &&
+           strcmp(arguments->command, FAMILIES[index]->section) != 0)
+        index++;
+    TRY(shard_share(&index, sizeof(index)));
+    session->family = FAMILIES[index];
+    return OK;
+}
+
+static void print_progress(const char *path, const RunState *state) {
+    printf("%s is unfinished: %s.\n", path,
+           state->running ? "it is running" : "it has stopped, and the same command resumes it");
+    if (!*state->stage || !(state->total > 0)) return;
+    printf("Stage %s: %.0f of %.0f (%.0f%%)", state->stage, state->done, state->total,
+           100 * state->done / state->total);
+    if (state->running && state->rate > 0)
+        printf(", about %s left", duration_text((state->total - state->done) / state->rate).text);
+    printf("\n");
+}
+
+/* Prints the summary of a finished output, or the progress of an unfinished one. */
+static Status show_output(const char *path) {
+    SCRATCH(arena);
+    Store *store = NULL;
+    RunState state;
+    TRY(store_open(&arena, path, false, &store));
+    TRY(run_check_format(store));
+    TRY(run_inspect(&arena, store, &state));
+    if (!state.complete) {
+        print_progress(path, &state);
+        return OK;
+    }
+    size_t index = 0;
+    char *summary = NULL;
+    while (index < LAST_FAMILY && !store_has(store, FAMILIES[index]->section)) index++;
+    TRY(driver_summarise(&arena, FAMILIES[index], store, &summary));
+    fputs(summary, stdout);
+    return OK;
+}
+
+Status command_show(const Arguments *arguments) {
+    return ON_ROOT(show_output(arguments->input));
+}
+
+/* Prints why the result was flagged, if its family says, even under --quiet. */
+static Status run_and_show(const Arguments *arguments, Session *session) {
+    Status status = driver_run(session, &arguments->run);
+    progress_clear();
+    if (status == FLAGGED && session->family->verdict && shard_is_root())
+        fprintf(stderr, "costate: %s\n", error_message());
+    if ((status == OK || status == FLAGGED) && !arguments->quiet)
+        TRY(ON_ROOT(show_output(arguments->run.path)));
+    return status;
+}
+
+Status command_run(const Arguments *arguments) {
+    SCRATCH(arena);
+    Session session = {.arena = &arena, .command = arguments->command};
+    TRY(read_job(arguments, &session));
+    return run_and_show(arguments, &session);
+}
+
+/* Replacing the input would lose its adjoints if the run were then cut short. */
+static Status check_distinct(const char *input, const char *output) {
+    struct stat in, out;
+    if (stat(input, &in) != 0 || stat(output, &out) != 0 || in.st_dev != out.st_dev ||
+        in.st_ino != out.st_ino)
+        return OK;
+    return FAIL(BAD_INPUT, "%s is both the input and the output; choose another output", output);
+}
+
+Status command_decode(const Arguments *arguments) {
+    SCRATCH(arena);
+    Session session = {.arena = &arena,
+                       .family = &PORTFOLIO_FAMILY,
+                       .command = arguments->command,
+                       .sets = arguments->sets,
+                       .set_count = arguments->set_count};
+    TRY(ON_ROOT(check_distinct(arguments->input, arguments->run.path)));
+    TRY(ON_ROOT(results_open(&arena, arguments->input, &session.source)));
+    return run_and_show(arguments, &session);
+}
+
+/* The estimates are comments, so that the whole output is a job. */
+static Status check(Session *session) {
+    const CostEstimate *cost = &session->cost;
+    char *resolved = NULL;
+    TRY(driver_load(session));
+    TRY(driver_estimate(session));
+    TRY(job_resolved(session->job, &resolved));
+    printf("%s# The job is valid. Rough estimates (%s on one core):\n", resolved,
+           duration_text(cost->core_seconds).text);
+    printf("# time: %.2f core-seconds\n", cost->core_seconds);
+    printf("# memory: %.0f MB a rank\n", ceil(cost->rank_bytes / 1e6));
+    printf("# file size: %.1f MB\n", cost->file_bytes / 1e6);
+    return OK;
+}
+
+Status command_check(const Arguments *arguments) {
+    SCRATCH(arena);
+    Session session = {.arena = &arena, .command = "run"};
+    TRY(read_job(arguments, &session));
+    return ON_ROOT(check(&session));
+}
+
+static Status print_keys(void) {
+    SCRATCH(arena);
+    for (size_t i = 0; i < LENGTH(FAMILIES); i++) {
+        const KeyGroup *const *keys = NULL;
+        char *text = NULL;
+        TRY(driver_keys(&arena, FAMILIES[i], &keys));
+        TRY(job_help(&arena, keys, &text));
+        printf("Keys of a %s job:\n%s\n", FAMILIES[i]->section, text);
+    }
+    return OK;
+}
+
+Status command_keys(const Arguments *arguments) {
+    (void)arguments;
+    return ON_ROOT(print_keys());
+}

@@ -1,0 +1,125 @@
+/* The model in a diffusion result, and the order of the stages. */
+#include <math.h>
+
+#include "core/clock.h"
+#include "diffusion/stages/stages.h"
+#include "io/net_file.h"
+
+enum { TIMED_STEPS = 32, TRIALS = 3 };
+
+static const double PROGRAM_BYTES = 30e6, FILE_OVERHEAD = 1e5;
+
+static const char *const PROCESSES[] = {PROCESS_NAMES}, *const POLICIES[] = {STEERING_NAMES};
+
+Status diffusion_add_cost(Session *session, double path_steps) {
+    const DiffusionPlan *plan = session->context;
+    SCRATCH(scratch);
+    Steerer steerer = plan->steerer;
+    Steering steering;
+    Sde sde;
+    size_t steps = plan->model.process.steps, timed = size_min(steps, TIMED_STEPS);
+    if (steerer.kind == STEER_TRAIN)
+        TRY(NEW(&scratch, steerer.net.parameters, net_size(&steerer.net)));
+    TRY(steering_create(&scratch, &plan->model, &steerer, &steering));
+    TRY(sde_create(&scratch, &plan->model, steering, false, &sde));
+    double seconds = INFINITY;
+    for (size_t trial = 0; trial < TRIALS; trial++) {
+        sde_begin(&sde, (RandomStream){0}, 0);
+        sde_draw_start(&sde);
+        double start = clock_seconds();
+        sde_simulate(&sde, steps - timed);
+        seconds = fmin(seconds, (clock_seconds() - start) / (double)(timed * SDE_LANES));
+    }
+    session->cost.core_seconds += seconds * path_steps;
+    return OK;
+}
+
+static Status estimate(Session *session) {
+    const DiffusionPlan *plan = session->context;
+    size_t d = plan->model.dimension, components = plan->model.components;
+    double weights = (double)net_size(&plan->steerer.net);
+    double model = 8 * ((double)(3 * d * (d + components)) + weights);
+    double history =
+        SDE_LANES * (double)plan->model.process.steps * (double)(12 * d + 8 * components);
+    session->cost.rank_bytes += PROGRAM_BYTES + model + history + 40 * weights;
+    session->cost.file_bytes += FILE_OVERHEAD + model;
+    return OK;
+}
+
+static Status write_model(const DiffusionPlan *plan, Store *store) {
+    const Diffusion *model = &plan->model;
+    const Posterior *exact = &model->posterior;
+    TRY(store_put(store, "diffusion/prior_weights", "component", model->weights));
+    TRY(store_put(store, "diffusion/prior_means", "component,coordinate", model->means));
+    TRY(store_put(store, "diffusion/linear", "coordinate", model->linear));
+    TRY(store_put(store, "diffusion/quadratic", "coordinate,coordinate_2", model->quadratic));
+    TRY(store_put(store, "posterior/weights", "component", exact->weights));
+    TRY(store_put(store, "posterior/means", "component,coordinate", exact->means));
+    TRY(store_put(store, "posterior/covariance", "coordinate,coordinate_2", exact->covariance));
+    TRY(store_put(store, "posterior/mean", "coordinate", exact->mean));
+    TRY(store_put(store, "posterior/variance", "coordinate", exact->variance));
+    TRY(store_put(store, "posterior/biased_mean", "coordinate", exact->biased_mean));
+    TRY(store_put(store, "posterior/biased_variance", "coordinate", exact->biased_variance));
+    TRY(store_set_number(store, "diffusion", "stop", model->process.stop));
+    TRY(store_set_number(store, "diffusion", "prior_std", model->std));
+    TRY(store_set_number(store, "diffusion", "constant", model->constant));
+    TRY(store_set_number(store, "diffusion", "memory", model->memory));
+    TRY(store_set_integer(store, "diffusion", "steps", (int64_t)model->process.steps));
+    TRY(store_set_text(store, "diffusion", "process", PROCESSES[model->process.kind]));
+    TRY(store_set_text(store, "diffusion", "noise", plan->noise));
+    TRY(store_set_text(store, "diffusion", "policy", POLICIES[plan->steerer.kind]));
+    return store_set_number(store, "posterior", "log_evidence", exact->log_evidence);
+}
+
+static Status lay_out(Session *session) {
+    const DiffusionPlan *plan = session->context;
+    Store *store = session->store;
+    TRY(store_axis(store, "component", plan->model.components, NULL));
+    TRY(store_axis(store, "coordinate", plan->model.dimension, plan->coordinates.names));
+    TRY(store_axis(store, "coordinate_2", plan->model.dimension, plan->coordinates.names));
+    TRY(write_model(plan, store));
+    TRY(store_set_integer(store, "", "path_steps", 0));
+    TRY(store_set_number(store, "", "seconds", NAN));
+    if (!plan->steerer.net.layers) return OK;
+    TRY(net_define(store, "actor", &plan->steerer.net));
+    TRY(store_set_text(store, "actor", "dynamics", plan->dynamics));
+    return plan->steerer.kind == STEER_FILE ? net_write(store, "actor", &plan->steerer.net) : OK;
+}
+
+static Status summarise(Session *session) {
+    Store *store = session->store;
+    FILE *out = session->summary;
+    static const Caption texts[] = {
+        {"Process", "process"}, {"Noise", "noise"}, {"Policy", "policy"}};
+    static const Caption figures[] = {{"Steps", "steps"}, {"Memory R", "memory"}};
+    for (size_t i = 0; i < LENGTH(texts); i++) TRY(print_text(out, store, "diffusion", texts[i]));
+    TRY(print_figures(out, store, "diffusion", figures, LENGTH(figures)));
+    return print_figures(out, store, "posterior", &(Caption){"Exact log-evidence", "log_evidence"},
+                         1);
+}
+
+static Status write_path_steps(Session *session) {
+    const DiffusionPlan *plan = session->context;
+    return store_set_integer(session->store, "", "path_steps", (int64_t)plan->path_steps);
+}
+
+static Status load(Session *session) {
+    return diffusion_load(session->arena, session->command, session->job, session->context);
+}
+
+static Status share(Session *session) {
+    return diffusion_share(session->arena, session->context);
+}
+
+static const Stage MODEL_STAGE = {.estimate = estimate, .lay_out = lay_out, .summarise = summarise};
+static const Stage TOTALS_STAGE = {.write = write_path_steps};
+static const Stage *const STAGES[] = {&MODEL_STAGE, &MATCHING_STAGE, &SAMPLE_STAGE,
+                                      &QUERY_STAGE, &TOTALS_STAGE,   NULL};
+
+const Family DIFFUSION_FAMILY = {.section = "diffusion",
+                                 .keys = DIFFUSION_KEYS,
+                                 .stages = STAGES,
+                                 .context_size = sizeof(DiffusionPlan),
+                                 .load = load,
+                                 .share = share,
+                                 .verdict = diffusion_verdict};

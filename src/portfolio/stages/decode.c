@@ -1,0 +1,74 @@
+/* The stage of `costate decode`: decisions from an old result's adjoints, with no simulation. */
+#include <string.h>
+
+#include "portfolio/decode/decider.h"
+#include "portfolio/stages/results.h"
+#include "runtime/shard/shard.h"
+
+static const unsigned COPIED_PARTS = PART_STATE | PARTS_HARVESTED;
+
+typedef struct {
+    Plan plan;
+    StateRecord row;
+    Decider decider;
+} Redecoder;
+
+static bool wanted(const Session *session) {
+    const Solver *solver = session->context;
+    return solver->restored;
+}
+
+static void plan_rows(const Solver *solver, Redecoder *redecoder) {
+    const Problem *problem = &solver->problem;
+    redecoder->plan =
+        plan_make(&solver->model, &problem->settings.harvest, problem->actor.reads_wealth);
+    row_lay_out(problem, &redecoder->plan, &problem->settings.decode, &redecoder->row);
+}
+
+static Status lay_out(Session *session) {
+    Redecoder redecoder;
+    double seconds = 0;
+    plan_rows(session->context, &redecoder);
+    TRY(results_define_states(&redecoder.row, &redecoder.plan, COPIED_PARTS | PARTS_DECODED, "",
+                              session->store));
+    TRY(store_get_number(session->source, "", "seconds", &seconds));
+    return store_set_number(session->store, "", "seconds", seconds);
+}
+
+/* The harvest's own flags stand; those of the decision are found anew. */
+static Status decode_state(void *context, FarmItem item, const double *sum, size_t *pieces,
+                           double *record) {
+    (void)sum, (void)pieces;
+    Redecoder *redecoder = context;
+    const StateRecord *row = &redecoder->row;
+    memcpy(record, item.input, row->record.size * sizeof(double));
+    row_blank(row, PARTS_DECODED, record);
+    StateStatus status = STATE_NON_FINITE;
+    if (record[row->status] != STATE_NON_FINITE)
+        status = decider_choose(&redecoder->decider, record);
+    if (status_has_weights(status) && record[row->status] == STATE_HEAVY_TAILS)
+        status = STATE_HEAVY_TAILS;
+    decider_finish(&redecoder->decider, status, true, record);
+    return OK;
+}
+
+static Status run(Session *session) {
+    SCRATCH(scratch);
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    Redecoder redecoder = {0};
+    plan_rows(solver, &redecoder);
+    TRY(shard_agree(decider_create(&scratch, &solver->model, &redecoder.plan, &redecoder.row,
+                                   &problem->settings.decode, &problem->costs,
+                                   &redecoder.decider)));
+    size_t size = redecoder.row.record.size;
+    Farm farm = {
+        .input_size = size, .output_size = size, .context = &redecoder, .conclude = decode_state};
+    Stream stream = {.items = problem->settings.states, .source = session->source};
+    TRY(shard_agree(results_stream(&scratch, &redecoder.row, COPIED_PARTS | PART_STATUS,
+                                   COPIED_PARTS | PARTS_DECODED, "", &stream)));
+    TRY(run_stream(session->run, "decode", &farm, &stream));
+    return ON_ROOT(results_close_states(session->store, "", true, &session->flagged));
+}
+
+const Stage DECODE_STAGE = {.wanted = wanted, .lay_out = lay_out, .run = run};

@@ -1,0 +1,132 @@
+/* Loading a portfolio job, and the order of its stages. */
+#include <string.h>
+
+#include "portfolio/job/actor_file.h"
+#include "portfolio/job/problem_file.h"
+#include "portfolio/stages/cost_estimate.h"
+#include "portfolio/stages/results.h"
+#include "portfolio/stages/summary.h"
+#include "runtime/shard/shard.h"
+#include "runtime/wording.h"
+
+/* A command that does less than the job asks leaves those stages out of the resolved job too. */
+static Status narrow_job(const char *command, Job *job) {
+    if (strcmp(command, "run") == 0) return OK;
+    job_remove(job, "improve");
+    job_remove(job, "evaluate");
+    TRY(job_default(job, "improve.rounds", "0"));
+    if (strcmp(command, "train") != 0 || job_has(job, "policy.train")) return OK;
+    job_remove(job, "policy");
+    return job_default(job, "policy.train", "{}");
+}
+
+static Status load(Session *session) {
+    Solver *solver = session->context;
+    if (strcmp(session->command, "train") != 0) solver->parts = PARTS_HARVESTED;
+    if (strcmp(session->command, "run") == 0) solver->parts |= PARTS_DECODED;
+    TRY(narrow_job(session->command, session->job));
+    return problem_load(session->arena, session->job, &solver->problem, &solver->states);
+}
+
+static Status restore(Session *session) {
+    Solver *solver = session->context;
+    if (strcmp(session->command, "decode") == 0 &&
+        !store_has(session->source, "adjoints/replicates"))
+        return FAIL(BAD_INPUT, "%s holds no portfolio adjoints; make them with costate harvest",
+                    store_path(session->source));
+    solver->restored = true;
+    return problem_restore(session->arena, session->source, session->keys, session->sets,
+                           session->set_count, &solver->problem, &session->job);
+}
+
+static Status share(Session *session) {
+    Solver *solver = session->context;
+    TRY(problem_share(session->arena, &solver->problem));
+    TRY(shard_share(&solver->parts, sizeof(solver->parts)));
+    TRY(shard_share(&solver->restored, sizeof(solver->restored)));
+    return shard_share(&solver->states.ranges, sizeof(StateRanges));
+}
+
+Status solver_prepare(Arena *arena, Solver *solver) {
+    Problem *problem = &solver->problem;
+    const Settings *settings = &problem->settings;
+    const Model *model = &solver->model;
+    solver->best = &solver->first;
+    solver->ranges = train_ranges(problem, &settings->train, &solver->states.ranges);
+    TRY(model_create(arena, problem, &solver->model));
+    if (settings->policy == POLICY_TRAIN)
+        TRY(actor_create(arena, model, &settings->train, &solver->ranges, &problem->actor));
+    TRY(settings->policy == POLICY_EXACT
+            ? policy_exact(arena, model, &solver->first)
+            : policy_from_actor(arena, model, &problem->actor, &solver->first));
+    if (!settings->improve.rounds) return OK;
+    TRY(improve_create_actor(arena, model, &solver->ranges, &solver->improved_actor));
+    return policy_from_actor(arena, model, &solver->improved_actor, &solver->improved);
+}
+
+static Status prepare(Session *session) {
+    Solver *solver = session->context;
+    Settings *settings = &solver->problem.settings;
+    if (solver->restored) {
+        if (solver->problem.actor.net.layers) settings->policy = POLICY_FILE;
+        settings->improve.rounds = 0;
+        settings->evaluate.paths = 0;
+    }
+    return solver_prepare(session->arena, solver);
+}
+
+static Status estimate_problem(Session *session) {
+    static const double PROGRAM_BYTES = 60e6, FILE_OVERHEAD = 1.5e5;
+    const Solver *solver = session->context;
+    double q = (double)solver->model.brownians;
+    session->cost.rank_bytes += PROGRAM_BYTES + 48 * q * q + 3 * cost_step_bytes(solver);
+    session->cost.file_bytes +=
+        FILE_OVERHEAD + 16 * q * q + 4 * (double)net_size(&solver->problem.actor.net);
+    return OK;
+}
+
+/* An actor that is still to be trained stays NaN. */
+static Status lay_out_problem(Session *session) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    Store *store = session->store;
+    TRY(problem_write(problem, store));
+    if (problem->settings.policy == POLICY_EXACT) return OK;
+    TRY(actor_define(store, "actor", problem, &problem->actor));
+    return problem->settings.policy == POLICY_TRAIN ? OK
+                                                    : actor_write(store, "actor", &problem->actor);
+}
+
+static Status summarise_problem(Session *session) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    Store *store = session->store;
+    FILE *out = session->summary;
+    const Market *market = &problem->market;
+    double ranks = 0;
+    TRY(store_get_number(store, "", "ranks", &ranks));
+    fprintf(out, "%s: %zu asset%s and %zu factor%s, on %.0f rank%s.\n", store_path(store),
+            market->assets, plural(market->assets), market->factors, plural(market->factors), ranks,
+            ranks == 1 ? "" : "s");
+    if (problem->settings.policy == POLICY_EXACT) fprintf(out, "Policy: the closed form.\n");
+    if (problem->settings.policy == POLICY_FILE) fprintf(out, "Policy: an actor from a file.\n");
+    return OK;
+}
+
+static const Stage PROBLEM_STAGE = {
+    .estimate = estimate_problem, .lay_out = lay_out_problem, .summarise = summarise_problem};
+static const Stage HOLDINGS_STAGE = {.group = "reference/kkt_residual",
+                                     .summarise = summarise_first_states};
+
+static const Stage *const STAGES[] = {&PROBLEM_STAGE,  &TRAIN_STAGE,    &HARVEST_STAGE,
+                                      &DECODE_STAGE,   &IMPROVE_STAGE,  &IMPROVED_HARVEST_STAGE,
+                                      &EVALUATE_STAGE, &HOLDINGS_STAGE, NULL};
+
+const Family PORTFOLIO_FAMILY = {.section = "portfolio",
+                                 .keys = PORTFOLIO_KEYS,
+                                 .stages = STAGES,
+                                 .context_size = sizeof(Solver),
+                                 .load = load,
+                                 .restore = restore,
+                                 .share = share,
+                                 .prepare = prepare};

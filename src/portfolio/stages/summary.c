@@ -1,0 +1,163 @@
+#include "portfolio/stages/summary.h"
+
+#include <math.h>
+
+#include "portfolio/stages/digest.h"
+#include "portfolio/stages/results.h"
+
+enum { SHOWN_STATES = 5, SHOWN_HOLDINGS = 3 };
+
+static Status print_statuses(FILE *out, Store *store, const char *prefix) {
+    size_t counts[STATE_STATUSES + 1], total = 0;
+    TRY(digest_statuses(store, prefix, counts, LENGTH(counts)));
+    for (size_t s = 0; s < LENGTH(counts); s++) total += counts[s];
+    fprintf(out, "States: %zu of %zu good.\n", counts[STATE_GOOD], total);
+    for (size_t s = 1; s < LENGTH(counts); s++)
+        if (counts[s])
+            fprintf(out, "  FLAGGED: %zu %s (status %zu).\n", counts[s],
+                    status_text((StateStatus)s).message, s);
+    return OK;
+}
+
+static Status print_error(FILE *out, Store *store, const char *prefix, const char *label,
+                          const char *name, const char *other, const char *note) {
+    Digest digest;
+    TRY(digest_dataset(store, prefix, name, other, &digest));
+    fprintf(out, "  %-30s %-9.1e %-9.1e %s\n", label, digest.typical, digest.worst, note);
+    return OK;
+}
+
+/* If no round was kept, the improved decision is the first one, and their distance says nothing. */
+static Status print_actor_error(FILE *out, Store *store, const char *prefix,
+                                const Problem *problem) {
+    double moved = 0;
+    Digest kept;
+    if (!*prefix && problem->settings.policy == POLICY_EXACT) {
+        fprintf(out, "  %-30s none: the policy is the closed form\n", "actor");
+        return OK;
+    }
+    if (!store_has(store, "improved")) {
+        fprintf(out, "  %-30s not measured, and often the largest; set improve.rounds\n", "actor");
+        return OK;
+    }
+    TRY(digest_dataset(store, "improved/", "rounds/kept", NULL, &kept));
+    if (!*prefix && kept.total > 0)
+        return print_error(out, store, "", "actor", "decoded/weights", "improved/decoded/weights",
+                           "distance from the improved decision");
+    TRY(store_get_number(store, "improved", "actor_error", &moved));
+    fprintf(out, "  %-30s %-19.1e the last round's move\n", "actor", moved);
+    return OK;
+}
+
+static Status print_errors(FILE *out, Store *store, const char *prefix, const Problem *problem) {
+    bool reads_wealth = !*prefix && problem->actor.reads_wealth;
+    fprintf(out,
+            "\nErrors in a state's weights      typical   worst     (each state's largest; no one "
+            "is the total)\n");
+    TRY(print_error(out, store, prefix, "sampling", "decoded/weights_se", NULL, "standard error"));
+    if (problem->settings.harvest.extrapolate)
+        TRY(print_error(out, store, prefix, "time step", "decoded/time_step_error", NULL,
+                        "the correction made; what remains is less"));
+    else
+        fprintf(out, "  %-30s not measured; set harvest.extrapolate\n", "time step");
+    TRY(print_actor_error(out, store, prefix, problem));
+    TRY(print_error(out, store, prefix, "effect of the shift", "decoded/shift_effect", NULL,
+                    reads_wealth ? "this actor reads wealth, and that part is actor error" : ""));
+    if (!store_has(store, "closed_form")) return OK;
+    return print_error(out, store, prefix, "distance from the closed form", "decoded/weights",
+                       "closed_form/weights",
+                       problem->costs.holdings ? "which ignores trading costs" : "");
+}
+
+static Status print_mean(FILE *out, Store *store, const char *group, const char *name) {
+    SCRATCH(scratch);
+    char *path = NULL;
+    Digest digest = {.mean = NAN};
+    TRY(arena_format(&scratch, &path, "%s/%s", group, name));
+    if (store_has(store, path)) TRY(digest_dataset(store, "", path, NULL, &digest));
+    if (store_has_attribute(store, group, name))
+        TRY(store_get_number(store, group, name, &digest.mean));
+    if (isnan(digest.mean))
+        fprintf(out, " %12s", "-");
+    else
+        fprintf(out, " %12.2e", digest.mean);
+    return OK;
+}
+
+static Status print_actions(FILE *out, Store *store, const char *prefix) {
+    static const char *const groups[] = {"reference", "barrier", "qp", "decoded"};
+    static const char *const columns[] = {"kkt_residual",        "hamiltonian_gain",
+                                          "hamiltonian_gap",     "holdout_gain",
+                                          "negative_gain_share", "closed_form_rmse"};
+    SCRATCH(scratch);
+    fprintf(
+        out,
+        "\nMeans        KKT residual         gain    gap to QP holdout gain share losing  RMSE, "
+        "exact\n");
+    for (size_t g = 0; g < LENGTH(groups); g++) {
+        char *group = NULL;
+        TRY(arena_format(&scratch, &group, "%s%s", prefix, groups[g]));
+        if (!store_has(store, group)) continue;
+        fprintf(out, "  %-10s", g == 0 ? "policy" : groups[g]);
+        for (size_t c = 0; c < LENGTH(columns); c++) TRY(print_mean(out, store, group, columns[c]));
+        fprintf(out, "\n");
+    }
+    return OK;
+}
+
+/* Spoils the weights. */
+static void print_holdings(FILE *out, const Market *market, double *weights) {
+    for (size_t shown = 0; shown < SHOWN_HOLDINGS; shown++) {
+        size_t largest = 0;
+        for (size_t i = 0; i < market->assets; i++)
+            largest = fabs(weights[i]) > fabs(weights[largest]) ? i : largest;
+        if (!(fabs(weights[largest]) > 0)) break;
+        fprintf(out, "%s%.24s %.2f%%", shown ? ", " : "  ", market->asset_names[largest],
+                100 * weights[largest]);
+        weights[largest] = 0;
+    }
+    fprintf(out, "\n");
+}
+
+Status summarise_first_states(Session *session) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    Store *store = session->store;
+    FILE *out = session->summary;
+    const char *prefix = store_has(store, "improved") ? IMPROVED : "";
+    SCRATCH(scratch);
+    size_t n = problem->market.assets;
+    char *weights_name = NULL, *rate_name = NULL;
+    double *weights = NULL;
+    TRY(NEW(&scratch, weights, n));
+    TRY(arena_format(&scratch, &weights_name, "%sdecoded/weights", prefix));
+    TRY(arena_format(&scratch, &rate_name, "%sdecoded/consumption_rate", prefix));
+    const char *names[] = {"states/wealth", "states/horizon", rate_name};
+    TRY(store_check_rows(store, weights_name, problem->settings.states, n));
+    fprintf(out, "\nState     wealth   horizon  consumes  invested  largest holdings (/%s)\n",
+            weights_name);
+    for (size_t s = 0; s < size_min(SHOWN_STATES, problem->settings.states); s++) {
+        double values[LENGTH(names)], invested = 0;
+        for (size_t i = 0; i < LENGTH(names); i++) {
+            TRY(store_check_rows(store, names[i], problem->settings.states, 1));
+            TRY(store_read_rows(store, names[i], s, 1, &values[i]));
+        }
+        TRY(store_read_rows(store, weights_name, s, 1, weights));
+        for (size_t i = 0; i < n; i++) invested += weights[i];
+        fprintf(out, "%5zu %10.4g %9.4g %8.2f%% %8.2f%%", s, values[0], values[1], 100 * values[2],
+                100 * invested);
+        print_holdings(out, &problem->market, weights);
+    }
+    return OK;
+}
+
+Status summarise_decisions(Session *session, const char *prefix) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    Store *store = session->store;
+    FILE *out = session->summary;
+    TRY(print_statuses(out, store, prefix));
+    if (!store_has(store, "reference/kkt_residual")) return OK;
+    TRY(print_errors(out, store, prefix, problem));
+    return print_actions(out, store, prefix);
+}

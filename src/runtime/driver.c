@@ -1,0 +1,158 @@
+#include "runtime/driver.h"
+
+#include <stdlib.h>
+
+#include "runtime/shard/shard.h"
+
+static size_t count_stages(const Family *family) {
+    size_t count = 0;
+    while (family->stages[count]) count++;
+    return count;
+}
+
+static Status call(SessionHook *hook, Session *session) {
+    return hook ? hook(session) : OK;
+}
+
+/* Stage number `index`, whose settings become the session's; null past the last. */
+static const Stage *enter(Session *session, size_t index) {
+    session->settings = session->stage_settings[index];
+    return session->family->stages[index];
+}
+
+static bool is_wanted(const Stage *stage, const Session *session) {
+    if (session->policy_only && !stage->makes_policy) return false;
+    return !stage->wanted || stage->wanted(session);
+}
+
+Status driver_keys(Arena *arena, const Family *family, const KeyGroup *const **keys) {
+    const KeyGroup **all = NULL;
+    size_t count = 0;
+    while (family->keys[count]) count++;
+    TRY(NEW(arena, all, count + count_stages(family) + 1));
+    for (size_t i = 0; i < count; i++) all[i] = family->keys[i];
+    for (const Stage *const *stage = family->stages; *stage; stage++)
+        if ((*stage)->keys) all[count++] = (*stage)->keys;
+    *keys = all;
+    return OK;
+}
+
+static Status allocate(Session *session) {
+    const Family *family = session->family;
+    TRY(NEW(session->arena, session->stage_settings, count_stages(family) + 1));
+    for (size_t i = 0; family->stages[i]; i++) {
+        session->stage_settings[i] =
+            arena_allocate(session->arena, 1, family->stages[i]->settings_size);
+        if (!session->stage_settings[i]) return FAILED;
+    }
+    session->context = arena_allocate(session->arena, 1, family->context_size);
+    return session->context ? driver_keys(session->arena, family, &session->keys) : FAILED;
+}
+
+Status driver_load(Session *session) {
+    const Stage *stage = NULL;
+    TRY(allocate(session));
+    if (!session->source) TRY(job_check(session->job, session->keys));
+    TRY(session->source ? session->family->restore(session) : session->family->load(session));
+    for (size_t i = 0; (stage = enter(session, i)); i++) TRY(call(stage->load, session));
+    return OK;
+}
+
+static Status lay_out(void *context, Store *store) {
+    Session *session = context;
+    const Stage *stage = NULL;
+    session->store = store;
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (is_wanted(stage, session)) TRY(call(stage->lay_out, session));
+    return OK;
+}
+
+/* A result made from another inherits its inputs. */
+static Status load_and_identify(Session *session, RunIdentity *identity) {
+    char *resolved = NULL, *inputs = "";
+    TRY(driver_load(session));
+    TRY(job_resolved(session->job, &resolved));
+    if (session->source)
+        TRY(store_get_text(session->source, session->arena, "", "inputs", &inputs));
+    TRY(arena_format(session->arena, &inputs, "%s%s", inputs, job_inputs(session->job)));
+    *identity = (RunIdentity){.command = session->command,
+                              .job = resolved,
+                              .inputs = inputs,
+                              .lay_out = lay_out,
+                              .context = session};
+    return OK;
+}
+
+static Status share(Session *session) {
+    const Stage *stage = NULL;
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (stage->settings_size) TRY(shard_share(session->settings, stage->settings_size));
+    return session->family->share(session);
+}
+
+static Status run_stages(Session *session) {
+    const Stage *stage = NULL;
+    for (size_t i = 0; (stage = enter(session, i)); i++) {
+        if (!is_wanted(stage, session)) continue;
+        TRY(call(stage->run, session));
+        if (!session->policy_only) TRY(ON_ROOT(call(stage->write, session)));
+    }
+    return OK;
+}
+
+Status driver_run(Session *session, const RunOptions *options) {
+    const Family *family = session->family;
+    RunIdentity identity = {0};
+    Status loaded = shard_is_root() ? load_and_identify(session, &identity) : allocate(session);
+    TRY(shard_agree(loaded));
+    TRY(share(session));
+    TRY(shard_agree(call(family->prepare, session)));
+    TRY(run_open(session->arena, options, &identity, &session->run));
+    session->store = run_store(session->run);
+    if (!run_is_finished(session->run)) TRY(run_stages(session));
+    Status verdict = family->verdict ? ON_ROOT(family->verdict(session->store)) : OK;
+    if (verdict != OK && verdict != FLAGGED) return verdict;
+    TRY(run_finish(session->run, session->flagged ? FLAGGED : verdict));
+    return run_outcome(session->run);
+}
+
+Status driver_make_policy(Session *session) {
+    SCRATCH(scratch);
+    session->policy_only = true;
+    TRY(call(session->family->prepare, session));
+    TRY(run_open(&scratch, &(RunOptions){0}, NULL, &session->run));
+    return run_stages(session);
+}
+
+Status driver_estimate(Session *session) {
+    const Stage *stage = NULL;
+    TRY(call(session->family->prepare, session));
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (is_wanted(stage, session)) TRY(call(stage->estimate, session));
+    return OK;
+}
+
+static Status summarise(Session *session) {
+    const Stage *stage = NULL;
+    TRY(session->family->restore ? driver_load(session) : allocate(session));
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (!stage->group || store_has(session->store, stage->group))
+            TRY(call(stage->summarise, session));
+    return OK;
+}
+
+Status driver_summarise(Arena *arena, const Family *family, Store *store, char **text) {
+    size_t length = 0;
+    Session session = {.arena = arena,
+                       .family = family,
+                       .command = "show",
+                       .source = store,
+                       .store = store,
+                       .summary = open_memstream(text, &length)};
+    if (!session.summary) return FAIL(FAILED, "out of memory");
+    Status status = summarise(&session);
+    bool lost = ferror(session.summary);
+    if (fclose(session.summary) != 0 || lost) status = FAIL(FAILED, "out of memory");
+    TRY(arena_defer(arena, free, *text));
+    return status;
+}
