@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "backtest/estimate.h"
 #include "backtest/load.h"
+#include "backtest/market.h"
 #include "backtest/universe.h"
 #include "portfolio/job/load.h"
 

@@ -11,7 +11,7 @@ Status trader_create(Arena *arena, Strategy strategy, const Account *account, Tr
     const Backtest *backtest = account->backtest;
     size_t n = backtest->panel.assets;
     *trader = (Trader){.strategy = strategy, .account = account, .holding_period = NAN};
-    TRY(estimate_create(arena, backtest, &trader->estimate));
+    TRY(market_estimate_create(arena, backtest, &trader->estimate));
     TRY(universe_mandate(arena, backtest, &trader->mandate));
     TRY(qp_create(arena, trader->estimate.covariance, &trader->mandate, &trader->qp));
     TRY(program_create(arena, NULL, &trader->mandate, &trader->limits));
@@ -113,7 +113,7 @@ static double derive_holding_period(Trader *trader, double cost) {
 static double cost_rate(Trader *trader, size_t day) {
     double cost = unit_cost(trader), stated = trader->account->variant->holding_period;
     if (trader->strategy == COST_BLIND || cost == 0) return 0;
-    if (estimate_refits(&trader->estimate, day) || isnan(trader->holding_period))
+    if (market_estimate_refits(&trader->estimate, day) || isnan(trader->holding_period))
         trader->holding_period = isnan(stated) ? derive_holding_period(trader, cost) : stated;
     return cost / trader->holding_period;
 }
@@ -121,7 +121,7 @@ static double cost_rate(Trader *trader, size_t day) {
 static Fallback decode(Trader *trader, size_t day, const double *adjoints, double *weights) {
     const Account *account = trader->account;
     size_t n = trader->mandate.assets;
-    estimate_estimate(&trader->estimate, day);
+    market_estimate_update(&trader->estimate, day);
     qp_reload(trader->qp);
     double rate = cost_rate(trader, day);
     if (adjoints && adjoints[DAILY_FALLBACK] != NO_FALLBACK)
@@ -138,7 +138,7 @@ static Fallback decode(Trader *trader, size_t day, const double *adjoints, doubl
 
 Fallback trader_choose(Trader *trader, size_t day, const double *adjoints, double *weights) {
     Fallback fallback = NO_FALLBACK;
-    estimate_locate(&trader->estimate, day);
+    market_estimate_locate(&trader->estimate, day);
     set_limits(trader);
     if (trader->strategy == EQUAL_WEIGHT) return choose_equal(trader, weights), NO_FALLBACK;
     if (trader->strategy != ACTOR) {

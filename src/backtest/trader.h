@@ -3,7 +3,7 @@
 
 #include "backtest/account.h"
 #include "backtest/adjoints.h"
-#include "backtest/estimate.h"
+#include "backtest/market.h"
 #include "qp/projection.h"
 
 typedef struct {

@@ -9,11 +9,11 @@
 static Problem problem;
 
 static Status load(Arena *arena, const char *text, char *set, char **resolved) {
-    Job *job = NULL;
-    TRY(job_parse(arena, "job.yaml", text, &set, set != NULL, &job));
-    TRY(driver_load(
-        &(Session){.arena = arena, .family = &PORTFOLIO_FAMILY, .command = "run", .job = job}));
-    return job_resolved(job, resolved);
+    Session session = {.arena = arena, .family = &PORTFOLIO_FAMILY, .command = "run"};
+    TRY(job_parse(arena, "job.yaml", text, &set, set != NULL, &session.job));
+    TRY(driver_load(&session));
+    problem = ((const Solver *)session.context)->problem;
+    return job_resolved(session.job, resolved);
 }
 
 static void expect_refusal(const char *text, char *set, const char *words) {

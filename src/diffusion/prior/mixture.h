@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/simd/simd.h"
-#include "diffusion/paths/model.h"
+#include "diffusion/prior/model.h"
 
 /* Few enough for the smallest useful batch to spread over ranks, and for a block to stay cached. */
 enum { SDE_LANES = 32 };

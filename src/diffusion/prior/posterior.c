@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "diffusion/paths/model.h"
+#include "diffusion/prior/model.h"
 
 typedef struct {
     double *curvature, *slope, *centre; /* Q, l and one a mu_i, in the eigenvectors */

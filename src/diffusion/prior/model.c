@@ -1,4 +1,4 @@
-#include "diffusion/paths/model.h"
+#include "diffusion/prior/model.h"
 
 #include <math.h>
 

@@ -18,14 +18,14 @@ typedef struct {
     double *means, *compact, *rows[2];
 } MarketEstimate;
 
-Status estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *estimate);
+Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *estimate);
 
 /* Sets the window alone. */
-void estimate_locate(MarketEstimate *estimate, size_t day);
+void market_estimate_locate(MarketEstimate *estimate, size_t day);
 
 /* Then sets the rest. Days come in order, from 0. */
-void estimate_estimate(MarketEstimate *estimate, size_t day);
+void market_estimate_update(MarketEstimate *estimate, size_t day);
 
-static inline bool estimate_refits(const MarketEstimate *estimate, size_t day) {
+static inline bool market_estimate_refits(const MarketEstimate *estimate, size_t day) {
     return day % estimate->backtest->rules.forecast_refit == 0;
 }

@@ -1,11 +1,11 @@
-#include "backtest/estimate.h"
+#include "backtest/market.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "backtest/universe.h"
 
-Status estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *estimate) {
+Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *estimate) {
     size_t n = backtest->panel.assets;
     *estimate = (MarketEstimate){.backtest = backtest};
     double **vectors[] = {&estimate->forecast, &estimate->drift_variance, &estimate->means,
@@ -18,7 +18,7 @@ Status estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *e
     return ridge_create(arena, backtest, &estimate->ridge);
 }
 
-void estimate_locate(MarketEstimate *estimate, size_t day) {
+void market_estimate_locate(MarketEstimate *estimate, size_t day) {
     const Backtest *backtest = estimate->backtest;
     size_t end = backtest_known_row(backtest, day) + 1;
     size_t count = universe_list(backtest, backtest->first + day, estimate->names);
@@ -79,10 +79,10 @@ static void set_forecast(MarketEstimate *estimate, size_t known) {
         forecast[window->columns[c]] += pull * (mean - forecast[window->columns[c]]);
 }
 
-void estimate_estimate(MarketEstimate *estimate, size_t day) {
+void market_estimate_update(MarketEstimate *estimate, size_t day) {
     size_t known = estimate->window.end - 1;
     estimate_moments(estimate);
-    if (estimate_refits(estimate, day)) {
+    if (market_estimate_refits(estimate, day)) {
         if (estimate->backtest->rules.method == FORECAST_RIDGE) ridge_fit(&estimate->ridge, known);
         measure_changes(estimate, known);
     }
