@@ -1,64 +1,46 @@
 /* The universe by year, from a table with a row for each year and member. */
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "backtest/load.h"
 #include "io/table/table.h"
 
-typedef struct {
-    const char *name;
-    size_t asset;
-} Named;
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const Named *)a)->name, ((const Named *)b)->name);
-}
-
 /* What the file says of the history's years. */
 typedef struct {
     const History *history;
-    Named *sorted;
     size_t first_year, years;
     bool *members, *listed; /* years x assets, and years */
-    size_t strangers;       /* rows that name no asset of the history */
-    const char *stranger;
-} Roll;
+    size_t unknown_count;   /* rows that name no asset of the history */
+    const char *first_unknown;
+} Membership;
 
 static size_t year_of(const History *history, size_t row) {
     return (size_t)history->dates[row] / 10000;
 }
 
-static Status open_roll(Arena *arena, const History *history, Roll *roll) {
+static Status open_membership(Arena *arena, const History *history, Membership *membership) {
     size_t first = year_of(history, 0);
-    *roll = (Roll){history, .first_year = first,
-                   .years = year_of(history, history->periods - 1) - first + 1};
-    TRY(NEW(arena, roll->sorted, history->assets));
-    for (size_t i = 0; i < history->assets; i++) roll->sorted[i] = (Named){history->names[i], i};
-    qsort(roll->sorted, history->assets, sizeof(Named), compare_names);
-    TRY(NEW(arena, roll->listed, roll->years));
-    return NEW(arena, roll->members, roll->years * history->assets);
+    *membership = (Membership){history, .first_year = first,
+                               .years = year_of(history, history->periods - 1) - first + 1};
+    TRY(NEW(arena, membership->listed, membership->years));
+    return NEW(arena, membership->members, membership->years * history->assets);
 }
 
-static Status enrol(const TextTable *table, size_t row, size_t year_column, size_t name_column,
-                    Roll *roll) {
+static Status add_member(const TextTable *table, size_t row, size_t year_column, const char *name,
+                         size_t asset, Membership *membership) {
     double year = 0;
-    Named key = {.name = table->cells[row * table->columns + name_column]};
     TRY(table_text_number(table, row, year_column, &year));
-    if (year != floor(year) || year < 1000 || year > 9999 || !*key.name)
-        return FAIL(BAD_INPUT, "%s, line %zu: expected a year such as 2019, and a name",
-                    table->path, table->lines[row]);
-    size_t index = (size_t)year - roll->first_year, n = roll->history->assets;
-    if (index >= roll->years) return OK;
-    const Named *found = bsearch(&key, roll->sorted, n, sizeof(Named), compare_names);
-    if (found)
-        roll->listed[index] = roll->members[index * n + found->asset] = true;
-    else if (!roll->strangers++)
-        roll->stranger = key.name;
+    if (year != floor(year) || year < 1000 || year > 9999 || !*name)
+        return FAIL_AT(table->path, table->lines[row], "expected a year such as 2019, and a name");
+    size_t index = (size_t)year - membership->first_year, n = membership->history->assets;
+    if (index >= membership->years) return OK;
+    if (asset != TABLE_ABSENT)
+        membership->listed[index] = membership->members[index * n + asset] = true;
+    else if (!membership->unknown_count++)
+        membership->first_unknown = name;
     return OK;
 }
 
-static Status read_roll(Arena *arena, const char *file, Roll *roll) {
+static Status read_membership(Arena *arena, const char *file, Membership *membership) {
     static const char *const headings[] = {"asset", "ticker", "symbol", "name"};
     TextTable table;
     TRY(table_read_text(arena, file, &table));
@@ -68,11 +50,20 @@ static Status read_roll(Arena *arena, const char *file, Roll *roll) {
     if (year == TABLE_ABSENT || name == TABLE_ABSENT)
         return FAIL(BAD_INPUT,
                     "%s: expected the header year,asset and a row for each year and member", file);
-    for (size_t row = 1; row < table.rows; row++) TRY(enrol(&table, row, year, name, roll));
-    if (roll->strangers)
+    char **names = NULL;
+    size_t *assets = NULL;
+    TRY(NEW(arena, names, table.rows));
+    TRY(NEW(arena, assets, table.rows));
+    for (size_t row = 0; row < table.rows; row++)
+        names[row] = table.cells[row * table.columns + name];
+    TRY(table_match_labels(membership->history->names, membership->history->assets, names,
+                           table.rows, "asset", TABLE_ALLOW_MISSING | TABLE_ALLOW_EXTRA, assets));
+    for (size_t row = 1; row < table.rows; row++)
+        TRY(add_member(&table, row, year, names[row], assets[row], membership));
+    if (membership->unknown_count)
         notice("%s: %zu row(s) name members without prices, such as \"%.80s\"; leaving them out "
                "may bias the backtest",
-               file, roll->strangers, roll->stranger);
+               file, membership->unknown_count, membership->first_unknown);
     return OK;
 }
 
@@ -80,18 +71,18 @@ Status panel_read_members(Arena *arena, const char *file, Backtest *backtest, bo
     SCRATCH(scratch);
     const History *history = &backtest->source->history;
     size_t n = history->assets;
-    Roll roll;
+    Membership membership;
     if (history->calendar == CALENDAR_COUNTER)
         return FAIL(BAD_INPUT, "membership by year needs dates, but %s counts its rows",
                     history->path);
-    TRY(open_roll(&scratch, history, &roll));
-    TRY(read_roll(&scratch, file, &roll));
+    TRY(open_membership(&scratch, history, &membership));
+    TRY(read_membership(&scratch, file, &membership));
     TRY(NEW(arena, backtest->panel.members, history->periods * n));
     for (size_t row = 0; row < history->periods; row++) {
-        size_t year = year_of(history, row) - roll.first_year;
-        listed[row] = roll.listed[year];
+        size_t year = year_of(history, row) - membership.first_year;
+        listed[row] = membership.listed[year];
         for (size_t i = 0; i < n; i++)
-            backtest->panel.members[row * n + i] = !listed[row] || roll.members[year * n + i];
+            backtest->panel.members[row * n + i] = !listed[row] || membership.members[year * n + i];
     }
     return OK;
 }

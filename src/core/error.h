@@ -6,7 +6,7 @@
 /* The values are the program's exit statuses. */
 typedef enum {
     OK = 0,
-    FAILED = 1,    /* the machine or a library let us down */
+    FAILED = 1,    /* a failure of the machine or of a library */
     BAD_INPUT = 2, /* the user can mend it */
     FLAGGED = 3,   /* finished, but some state's status is not 0 */
     STOPPED = 75,  /* stopped early, and resumable */

@@ -16,8 +16,8 @@ static size_t count_valid(const DatedRow *entries, size_t count, DateOrder order
 static Status refuse_date(const char *path, const DatedRow *entry, const char *fault,
                           const char *order) {
     const int32_t *part = entry->written.part;
-    return FAIL(BAD_INPUT, "%s, line %u: the date %02d/%02d/%02d %s%s", path, entry->line, part[0],
-                part[1], part[2], fault, order);
+    return FAIL_AT(path, entry->line, "the date %02d/%02d/%02d %s%s", part[0], part[1], part[2],
+                   fault, order);
 }
 
 /* The stated order, or else the only one under which every date exists. */
@@ -56,10 +56,9 @@ static Status count_dates(const char *path, const DatedRow *entries, size_t coun
         sheet->rows += entry->date != entry[-1].date;
         if (entry->date != entry[-1].date || entry->column != entry[-1].column) continue;
         bool is_long = width < sheet->columns;
-        return FAIL(BAD_INPUT, "%s, line %u: the date %s is repeated from line %u%s%s", path,
-                    entry->line, history_date_text(sheet->calendar, entry->date).text,
-                    entry[-1].line, is_long ? " for " : "",
-                    is_long ? sheet->names[entry->column] : "");
+        return FAIL_AT(path, entry->line, "the date %s is repeated from line %u%s%s",
+                       history_date_text(sheet->calendar, entry->date).text, entry[-1].line,
+                       is_long ? " for " : "", is_long ? sheet->names[entry->column] : "");
     }
     if (sheet->rows * sheet->columns <= TABLE_MAX_CELLS) return OK;
     return FAIL(BAD_INPUT, "%s: %zu dates by %zu names pass the limit of %d numbers", path,

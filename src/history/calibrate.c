@@ -4,8 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "history/factors.h"
-#include "history/window.h"
+#include "history/internal.h"
 
 Status calibrator_open(Arena *arena, const HistorySettings *settings, double rate,
                        Calibrator *calibrator) {
@@ -51,11 +50,10 @@ Status calibrator_fit(Calibrator *calibrator, const Window *window, Market *mark
     const History *history = &calibrator->history;
     const Predictors *predictors = &calibrator->predictors;
     double per_year = history->periods_per_year, mean_factors[MAX_FACTORS] = {0};
-    *calibration = (Calibration){
-        .window = window->end - window->first,
-        .periods_per_year = per_year,
-        .first_date = history_date_text(history->calendar, history->dates[window->first]),
-        .last_date = history_date_text(history->calendar, history->dates[window->end - 1])};
+    *calibration = (Calibration){.window = window->end - window->first,
+                                 .periods_per_year = per_year,
+                                 .first_date = history_date_at(history, window->first),
+                                 .last_date = history_date_at(history, window->end - 1)};
     market->assets = window->count;
     for (size_t i = 0; i < window->count; i++)
         market->asset_names[i] = history->names[window_column(window, i)];
@@ -76,7 +74,7 @@ Status calibrator_fit(Calibrator *calibrator, const Window *window, Market *mark
     return OK;
 }
 
-/* Shrinkage would lend a price that never moves a risk that it does not have. */
+/* Refuses a constant return, to which shrinkage would give a false variance. */
 static Status check_all_move(const History *history, const Window *window) {
     for (size_t i = 0; i < history->assets; i++) {
         const double *column = history->returns + i;

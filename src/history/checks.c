@@ -1,4 +1,4 @@
-#include "history/checks.h"
+#include "history/internal.h"
 
 #include <math.h>
 
@@ -70,21 +70,22 @@ static void add_sizes(const History *history, size_t asset, ReturnSizes *sizes) 
 }
 
 /* Yearly figures. A mean absolute return times sqrt(periods a year) is 0.8 of a volatility: about
- * 0.25 for stocks, so 25 or 0.0025 in the wrong unit. No asset earns RISKLESS without a loss. */
-static const double WILD = 1.5, STILL = 0.006, RISKLESS = 0.5;
+ * 0.25 for stocks, so 25 or 0.0025 in the wrong unit. No asset earns MAX_RISKLESS without a loss.
+ */
+static const double MAX_SPREAD = 1.5, MIN_SPREAD = 0.006, MAX_RISKLESS = 0.5;
 
 static Status check_column(const History *history, size_t asset, HistoryUnit unit) {
     ReturnSizes sizes = {0};
     add_sizes(history, asset, &sizes);
     if (sizes.count < 8) return OK;
     double mean = sizes.total / (double)sizes.count, periods = history->periods_per_year;
-    if (sizes.gains == sizes.count && mean * periods > RISKLESS)
+    if (sizes.gains == sizes.count && mean * periods > MAX_RISKLESS)
         return FAIL(
             BAD_INPUT,
             "%s: every return of \"%s\" is positive, %.3g%% a period on average; "
             "give prices as `prices`, take 1 from gross returns, or check `unit` (percent?)",
             history->path, history->names[asset], 100 * mean);
-    if (unit != UNIT_UNSTATED || mean * sqrt(periods) < WILD) return OK;
+    if (unit != UNIT_UNSTATED || mean * sqrt(periods) < MAX_SPREAD) return OK;
     return FAIL(BAD_INPUT,
                 "%s: read as fractions, the returns of \"%s\" move %.0f%% a period; if "
                 "they are in percent, set `unit: percent`, and otherwise `unit: fraction`",
@@ -99,12 +100,12 @@ Status history_check_unit(const History *history, HistoryUnit unit) {
     }
     double mean = sizes.total / (double)sizes.count,
            spread = mean * sqrt(history->periods_per_year);
-    if (unit == UNIT_FRACTION && spread > 2 * WILD)
+    if (unit == UNIT_FRACTION && spread > 2 * MAX_SPREAD)
         return FAIL(BAD_INPUT,
                     "%s: read as fractions, the returns move %.0f%% a period; set "
                     "`unit: percent`",
                     history->path, 100 * mean);
-    if (unit == UNIT_PERCENT && spread < STILL && sizes.largest < 0.02 &&
+    if (unit == UNIT_PERCENT && spread < MIN_SPREAD && sizes.largest < 0.02 &&
         sizes.gains < sizes.count * 9 / 10)
         return FAIL(BAD_INPUT,
                     "%s: read as percent, the returns move only %.2g%% a period; they look "

@@ -156,9 +156,8 @@ Status layout_choose_columns(Arena *arena, const TableReader *reader, SeriesKind
         layout->names[layout->count++] = headings[column].name;
     }
     if (!layout->count)
-        return FAIL(BAD_INPUT, "%s, line %zu: no column holds %s", reader->path,
-                    layout->header.line,
-                    kind == SERIES_PRICES ? "prices, under a heading such as \"Adj Close\""
-                                          : "returns; give a file of prices as `prices`");
+        return FAIL_AT(reader->path, layout->header.line, "no column holds %s",
+                       kind == SERIES_PRICES ? "prices, under a heading such as \"Adj Close\""
+                                             : "returns; give a file of prices as `prices`");
     return labels_check(reader->path, layout->names, layout->count, NULL, layout->header.line);
 }

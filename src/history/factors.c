@@ -5,7 +5,7 @@
  *
  * With F = cov(u) / h: C = B F and Sigma = B F B^T + LedoitWolf(w) / h. The Schur complement of
  * the joint covariance is the Ledoit-Wolf term, so it is positive definite for any n. */
-#include "history/factors.h"
+#include "history/internal.h"
 
 #include <cblas.h>
 #include <lapacke.h>

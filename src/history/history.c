@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "history/checks.h"
+#include "history/internal.h"
 #include "history/sheet.h"
 
 enum { LONGEST_HOLIDAY = 4 }; /* rows */
@@ -66,9 +66,9 @@ static Status derive_returns(Arena *arena, History *history) {
     for (size_t i = 0; i < history->periods * width; i++) {
         history->returns[i] = i < width ? NAN : history->prices[i] / history->prices[i - width] - 1;
         if (history->returns[i] > 1e9)
-            return FAIL(BAD_INPUT, "%s, line %zu: the price of \"%s\" leaps from %g to %g",
-                        history->path, history->lines[i / width], history->names[i % width],
-                        history->prices[i - width], history->prices[i]);
+            return FAIL_AT(history->path, history->lines[i / width],
+                           "the price of \"%s\" leaps from %g to %g", history->names[i % width],
+                           history->prices[i - width], history->prices[i]);
     }
     return OK;
 }

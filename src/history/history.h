@@ -51,7 +51,7 @@ typedef struct {
     double periods_per_year;
 } History;
 
-/* Reads and checks the whole panel up to last_date. Windows and splits are calibrate.h's. */
+/* Reads and checks the whole panel up to last_date. calibrate.h chooses the window. */
 Status history_load(Arena *arena, const HistorySettings *settings, History *history);
 
 /* Refuses prices that look unadjusted for splits in rows first <= t < end. */
@@ -62,6 +62,10 @@ typedef struct {
 } DateText;
 
 DateText history_date_text(Calendar calendar, Date date);
+
+static inline DateText history_date_at(const History *history, size_t row) {
+    return history_date_text(history->calendar, history->dates[row]);
+}
 
 /* The number of rows dated up to and including `date`, which is written as last_date is. */
 Status history_rows_through(const History *history, const char *date, size_t *rows);

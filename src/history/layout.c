@@ -49,9 +49,8 @@ static Status check_not_damaged(const TableReader *reader, const TableRow *heade
         fractions += !number_is_digits(row->cells[column]);
     }
     if (fractions && row->count > 1 && header->count < 2 && form_at(row, 0) != FORM_NONE)
-        return FAIL(BAD_INPUT,
-                    "%s, line %zu: values start here, with no header to name the columns",
-                    reader->path, row->line);
+        return FAIL_AT(reader->path, row->line,
+                       "values start here, with no header to name the columns");
     if (header->count < 2 || find_date_heading(row) != TABLE_ABSENT) return OK;
     if (!fractions && !(numbers && headed != TABLE_ABSENT)) return OK;
     return reader_refuse(reader, row, headed == TABLE_ABSENT ? 0 : headed,

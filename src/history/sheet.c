@@ -91,9 +91,9 @@ static Status read_row(SheetScan *scan, WrittenDate written) {
     size_t count = scan->entries->count + 1;
     TRY(reader_check_width(&scan->reader, &layout->header, layout->header.count));
     if (row->count < layout->header.count && !row->padded)
-        return FAIL(BAD_INPUT,
-                    "%s, line %zu: %zu cells, but the header has %zu; is the row cut short?",
-                    scan->reader.path, row->line, row->count, layout->header.count);
+        return FAIL_AT(scan->reader.path, row->line,
+                       "%zu cells, but the header has %zu; is the row cut short?", row->count,
+                       layout->header.count);
     TRY(reader_check_size(&scan->reader, is_long ? 0 : count,
                           count * (is_long ? LONG_ROW_CELLS : layout->count)));
     DatedRow entry = {
@@ -116,11 +116,7 @@ static Status read_tail(SheetScan *scan) {
         return reader_refuse(reader, &reader->row, scan->layout.date_column,
                              "is not a date like those above it");
     for (size_t notes = 0; reader->row.count && notes < TABLE_MAX_NOTES; notes++) {
-        if (!note_is_wordy(&reader->row))
-            return FAIL(BAD_INPUT,
-                        "%s, line %zu: text interrupts the table, which goes on at line "
-                        "%zu; mend or remove that line",
-                        reader->path, line, reader->row.line);
+        if (!note_is_wordy(&reader->row)) return note_refuse_interruption(reader, line);
         if (apart && reader->row.count > 1 && !note_is_prose(reader->row.cells[0])) {
             notice("%s: only the first table is read; another starts at line %zu", reader->path,
                    line);

@@ -47,7 +47,7 @@ static void describe(const History *history, Jump jump) {
     error_set("%s, line %zu: \"%s\" moves %+.0f%% at %s, as in a split of %g to 1", history->path,
               history->lines[jump.row], history->names[jump.asset],
               100 * history->returns[jump.row * history->assets + jump.asset],
-              history_date_text(history->calendar, history->dates[jump.row]).text, jump.shares);
+              history_date_at(history, jump.row).text, jump.shares);
 }
 
 /* Real falls of a third and takeovers that double a price are too common to refuse. */

@@ -1,12 +1,8 @@
-#include "history/window.h"
+#include "history/internal.h"
 
 #include <math.h>
 
 #include "history/date.h"
-
-static DateText date_at(const History *history, size_t row) {
-    return history_date_text(history->calendar, history->dates[row]);
-}
 
 static size_t first_gap(const double *values, size_t count) {
     size_t index = 0;
@@ -22,13 +18,13 @@ static bool is_whole(const History *history, const Predictors *predictors, size_
     if (asset < n) {
         size_t row = history->prices && !isnan(history->prices[t * n + asset]) ? t - 1 : t;
         error_set("%s, line %zu: \"%s\" has no value on %s", history->path, history->lines[row],
-                  history->names[asset], date_at(history, row).text);
+                  history->names[asset], history_date_at(history, row).text);
         return false;
     }
     size_t index = k ? first_gap(predictors->values + (t - 1) * k, 2 * k) : 0;
     if (index == 2 * k) return true;
     error_set("%s: \"%s\" has no finite value for %s", predictors->path,
-              predictors->names[index % k], date_at(history, t - 1 + index / k).text);
+              predictors->names[index % k], history_date_at(history, t - 1 + index / k).text);
     return false;
 }
 
@@ -68,8 +64,8 @@ static Status choose_longest(const History *history, const Predictors *predictor
                     "are needed; choose other `assets`",
                     error_message(), length, HISTORY_MIN_WINDOW);
     notice("%s; using the longest span without a gap, %s to %s (%zu of %zu returns)",
-           error_message(), date_at(history, window->first).text,
-           date_at(history, window->end - 1).text, length, all.end - all.first);
+           error_message(), history_date_at(history, window->first).text,
+           history_date_at(history, window->end - 1).text, length, all.end - all.first);
     return OK;
 }
 
@@ -83,7 +79,7 @@ static void report_missing_rows(const History *history, const Window *window) {
                    date_serial(history->calendar, history->dates[t - 1]);
         if (days <= longest) continue;
         notice("%s, line %zu: the return to %s spans %d days, but counts as one period",
-               history->path, history->lines[t], date_at(history, t).text, days);
+               history->path, history->lines[t], history_date_at(history, t).text, days);
         return;
     }
 }

@@ -2,24 +2,25 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char *const ACTIVATIONS[] = {ACTIVATION_NAMES};
 
 typedef struct {
-    char *weight, *bias;
+    char weight[160], bias[160];
 } LayerNames;
 
-static Status name_layer(Arena *arena, const char *group, size_t layer, LayerNames *names) {
-    TRY(arena_format(arena, &names->weight, "%s/layer_%zu/weight", group, layer));
-    return arena_format(arena, &names->bias, "%s/layer_%zu/bias", group, layer);
+static LayerNames name_layer(const char *group, size_t layer) {
+    LayerNames names;
+    snprintf(names.weight, sizeof(names.weight), "%s/layer_%zu/weight", group, layer);
+    snprintf(names.bias, sizeof(names.bias), "%s/layer_%zu/bias", group, layer);
+    return names;
 }
 
 Status net_define(Store *store, const char *group, const Net *net) {
-    SCRATCH(scratch);
     for (size_t i = 0; i < net->layers; i++) {
-        LayerNames names;
-        TRY(name_layer(&scratch, group, i, &names));
+        LayerNames names = name_layer(group, i);
         TRY(store_axis(store, "output", net->width[i + 1], NULL));
         TRY(store_axis(store, "input", net->width[i], NULL));
         TRY(store_define(store, names.weight, STORE_FLOAT32, "output,input"));
@@ -37,10 +38,8 @@ static Status write_floats(Store *store, const char *name, size_t count, const f
 }
 
 Status net_write(Store *store, const char *group, const Net *net) {
-    SCRATCH(scratch);
     for (size_t i = 0; i < net->layers; i++) {
-        LayerNames names;
-        TRY(name_layer(&scratch, group, i, &names));
+        LayerNames names = name_layer(group, i);
         const float *values = net->parameters + net_offset(net, i);
         size_t weights = net->width[i] * net->width[i + 1];
         TRY(write_floats(store, names.weight, weights, values));
@@ -84,10 +83,8 @@ static Status add_layer(Store *store, const char *weight, Net *net) {
 }
 
 static Status read_shapes(Store *store, const char *group, Net *net) {
-    SCRATCH(scratch);
     for (size_t i = 0; i <= MAX_LAYERS; i++) {
-        LayerNames names;
-        TRY(name_layer(&scratch, group, i, &names));
+        LayerNames names = name_layer(group, i);
         if (!store_has(store, names.weight) && !store_has(store, names.bias)) continue;
         if (i != net->layers)
             return FAIL(BAD_INPUT,
@@ -111,14 +108,12 @@ static Status read_activation(Store *store, const char *group, Net *net) {
 }
 
 Status net_read(Arena *arena, Store *store, const char *group, Net *net) {
-    SCRATCH(scratch);
     *net = (Net){0};
     TRY(read_shapes(store, group, net));
     TRY(read_activation(store, group, net));
     TRY(NEW(arena, net->parameters, net_size(net)));
     for (size_t i = 0; i < net->layers; i++) {
-        LayerNames names;
-        TRY(name_layer(&scratch, group, i, &names));
+        LayerNames names = name_layer(group, i);
         float *values = net->parameters + net_offset(net, i);
         size_t weights = net->width[i] * net->width[i + 1];
         TRY(read_floats(store, names.weight, weights, values));

@@ -79,11 +79,11 @@ bool conjugate_solve(Conjugate *c, double reduction, double *x) {
     for (size_t iteration = 0; iteration < most && energy > enough; iteration++) {
         for (size_t k = 0; k < items; k++) c->product[k] = c->curvature[k] * c->direction[k];
         program_add_risk(program, 1, c->direction, c->product);
-        double bend = program->kernels->dot(c->direction, c->product, items), before = energy;
-        if (!(bend > 0)) break;
+        double curvature = program->kernels->dot(c->direction, c->product, items), before = energy;
+        if (!(curvature > 0)) break;
         for (size_t k = 0; k < items; k++) {
-            x[k] += energy / bend * c->direction[k];
-            c->residual[k] -= energy / bend * c->product[k];
+            x[k] += energy / curvature * c->direction[k];
+            c->residual[k] -= energy / curvature * c->product[k];
         }
         energy = precondition(c, 2);
         for (size_t k = 0; k < items; k++)

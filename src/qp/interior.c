@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "qp/central.h"
+#include "qp/barrier.h"
 #include "qp/projection.h"
 
 /* Room below this share of the limits' size counts as none. */
@@ -15,16 +15,16 @@ typedef struct {
     double *lower, *upper; /* items: the mandate's, made equal where tight */
     double *anchor;        /* items: the values at the portfolio nearest to 0 */
     double size;
-} Search;
+} InteriorSearch;
 
 /* At the anchor's value rather than the limit's, so that tight limits agree even in rounding. */
-static void make_tight(Search *search, size_t k) {
+static void make_tight(InteriorSearch *search, size_t k) {
     search->lower[k] = search->upper[k] = search->anchor[k];
 }
 
-static Status search_create(Arena *arena, const Mandate *mandate, Search *search) {
+static Status search_create(Arena *arena, const Mandate *mandate, InteriorSearch *search) {
     double *nearest;
-    Outcome outcome;
+    PivotOutcome outcome;
     TRY(projection_of_zero(arena, mandate, &search->projection, &nearest, &outcome));
     if (outcome != PIVOT_SOLVED) return FAIL(BAD_INPUT, "no portfolio meets all the limits");
     const Program *program = &search->projection.program;
@@ -42,7 +42,7 @@ static Status search_create(Arena *arena, const Mandate *mandate, Search *search
 }
 
 /* Learns from a proof that the margin is too wide, and returns the next to try. */
-static double learn(Search *search, double margin) {
+static double next_margin(InteriorSearch *search, double margin) {
     const Program *program = &search->projection.program;
     const double *relation = search->projection.pivots.relation;
     double room = 0, takers = 0, largest = 0;
@@ -61,7 +61,7 @@ static double learn(Search *search, double margin) {
 }
 
 /* Finds the tight limits, and a portfolio with slack in all the others. */
-static bool find_slack(Search *search, double *weights) {
+static bool find_slack(InteriorSearch *search, double *weights) {
     Program *program = &search->projection.program;
     for (double margin = 0.25 / (double)program->assets; margin > 0;) {
         for (size_t k = 0; k < program->items; k++) {
@@ -69,10 +69,10 @@ static bool find_slack(Search *search, double *weights) {
             program->lower[k] = search->lower[k] + depth;
             program->upper[k] = search->upper[k] - depth;
         }
-        Outcome outcome =
+        PivotOutcome outcome =
             projection_solve(&search->projection, (QpTerms){.drift = search->anchor}, weights);
         if (outcome != PIVOT_INFEASIBLE) return outcome == PIVOT_SOLVED;
-        margin = learn(search, margin);
+        margin = next_margin(search, margin);
     }
     return false;
 }
@@ -112,7 +112,7 @@ static bool fix_determined(size_t assets, Interior *interior) {
     return any;
 }
 
-static Status describe_tight(Arena *arena, const Search *search, Interior *interior) {
+static Status describe_tight(Arena *arena, const InteriorSearch *search, Interior *interior) {
     const Program *program = &search->projection.program;
     size_t assets = program->assets, tight = 0;
     TRY(NEW(arena, interior->fixed, assets));
@@ -132,15 +132,15 @@ static Status describe_tight(Arena *arena, const Search *search, Interior *inter
  * free, a weight settles about 1/n from the anchor. */
 Status mandate_interior(Arena *arena, const Mandate *mandate, Interior *interior) {
     SCRATCH(scratch);
-    Search search;
-    Central *central;
+    InteriorSearch search;
+    Barrier *barrier;
     TRY(search_create(&scratch, mandate, &search));
     TRY(NEW(arena, interior->centre, mandate->assets));
     if (find_slack(&search, interior->centre)) {
         TRY(describe_tight(arena, &search, interior));
-        TRY(central_create(&scratch, NULL, mandate, interior, &central));
+        TRY(barrier_create_at(&scratch, NULL, mandate, interior, &barrier));
         double unit = 1 / (double)mandate->assets;
-        if (central_solve(central, search.anchor, unit * unit, interior->centre)) return OK;
+        if (barrier_solve(barrier, search.anchor, unit * unit, interior->centre)) return OK;
     }
     return FAIL(BAD_INPUT, "the limits leave too thin a set of portfolios to find its centre; "
                            "widen those that almost meet, or make them equal");

@@ -21,7 +21,8 @@ typedef struct {
 } Rotation;
 
 /* An item is an asset or a row, and has a value (weight or activity) and a price. One of the two
- * rests, and the other moves between a floor and a ceiling: the price if the item is pinned. */
+ * is held at `rest`, and the other moves between a floor and a ceiling. A pinned (active) item has
+ * its value held and its price moving; a free one has the reverse. */
 typedef struct {
     size_t count;
     double *value, *price, *rest, *floor, *ceiling;
@@ -66,7 +67,7 @@ typedef struct {
 } Kernels;
 
 typedef const Kernels *KernelTable;
-SIMD_DECLARE(KernelTable, decode_kernels, (void));
+SIMD_DECLARE(KernelTable, qp_kernels, (void));
 
 /* Unlike fmin and fmax, these are single instructions. */
 static inline double lesser(double a, double b) {

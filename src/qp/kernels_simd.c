@@ -193,7 +193,7 @@ static void seed(const Items *items, double *restrict trail, Margins margin) {
     }
 }
 
-KernelTable SIMD(decode_kernels)(void) {
+KernelTable SIMD(qp_kernels)(void) {
     static const Kernels kernels = {dot,    sum_magnitudes, largest_magnitude, combine,
                                     rotate, forward,        backward,          all_in_range,
                                     snap,   first_exit,     advance,           seed};

@@ -73,7 +73,7 @@ Status mandate_check(const Mandate *mandate, char *const *asset_names) {
     SCRATCH(arena);
     Projection projection;
     double *weights;
-    Outcome outcome;
+    PivotOutcome outcome;
     TRY(projection_of_zero(&arena, mandate, &projection, &weights, &outcome));
     if (outcome == PIVOT_SOLVED) return OK;
     return refuse_conflict(&arena, mandate, asset_names, projection.pivots.relation);

@@ -183,7 +183,7 @@ static size_t first_exit(const Pivots *pivots, const Point *point, Margins toler
 
 /* The trail is the optimum of a perturbed problem, and follows it as the perturbation shrinks to
  * nothing. This keeps the free set small, but ties could make it cycle, so it may give up. */
-static Outcome solve_by_homotopy(Pivots *pivots, Point *point) {
+static PivotOutcome solve_by_homotopy(Pivots *pivots, Point *point) {
     bool refined = false;
     size_t count = point->items.count, work = 0;
     seed_trail(pivots, point);
@@ -196,7 +196,7 @@ static Outcome solve_by_homotopy(Pivots *pivots, Point *point) {
             continue;
         }
         work += point->factor->risk.size;
-        if (pivots->patience && work > pivots->patience) return PIVOT_TOO_FAR;
+        if (pivots->work_limit && work > pivots->work_limit) return PIVOT_TOO_FAR;
         if (!pivot(pivots, point, item, true)) break;
         point_newton(point);
         refined = false;
@@ -218,7 +218,7 @@ static size_t worst_value(const Point *point, double tolerance) {
 /* The dual method of Goldfarb and Idnani: an item is pinned only once every price is in range, so
  * the dual objective improves from each such working set to the next and none comes twice. Lest
  * rounding undo that, every point is refined, and the tolerance doubles after each long spell. */
-static Outcome solve_by_dual(Pivots *pivots, Point *point) {
+static PivotOutcome solve_by_dual(Pivots *pivots, Point *point) {
     enum { SPELLS = 10 };
     size_t count = point->items.count, spell = 8 * count + 32;
     point_rebuild(point);
@@ -281,7 +281,7 @@ static bool step_was_small(const Point *point) {
     return step <= point->scale.value / 16;
 }
 
-Outcome pivots_solve(Pivots *pivots, Point *point, bool refined) {
+PivotOutcome pivots_solve(Pivots *pivots, Point *point, bool refined) {
     point_newton(point);
     if (refined && step_was_small(point) &&
         point->program->kernels->all_in_range(&point->items, point_tolerance(point)))
@@ -289,7 +289,7 @@ Outcome pivots_solve(Pivots *pivots, Point *point, bool refined) {
     point_measure(point);
     for (int round = 0; round < 3; round++)
         if (!flip_together(pivots, point)) break;
-    Outcome outcome = solve_by_homotopy(pivots, point);
+    PivotOutcome outcome = solve_by_homotopy(pivots, point);
     end_waivers(pivots, point);
     if (outcome == PIVOT_UNSOLVED) outcome = solve_by_dual(pivots, point);
     end_waivers(pivots, point);

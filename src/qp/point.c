@@ -94,7 +94,7 @@ void point_measure(Point *point) {
     point->scale.price = kernels->largest_magnitude(point->drift, assets) + point->cost +
                          program->largest_deviation * risk +
                          kernels->sum_magnitudes(point->items.price + assets, program->rows);
-    /* An empty portfolio has no size of its own, and borrows from the weight its prices move. */
+    /* The second term keeps the scale positive for an empty portfolio. */
     double reach = point->scale.price / (program->largest_deviation * program->largest_deviation);
     point->scale.value = kernels->sum_magnitudes(u, assets) + 1e-4 * lesser(reach, 1);
 }

@@ -9,7 +9,7 @@ Status program_create(Arena *arena, const double *covariance, const Mandate *man
                          .rows = rows,
                          .items = items,
                          .covariance = covariance,
-                         .kernels = SIMD(decode_kernels)()};
+                         .kernels = SIMD(qp_kernels)()};
     TRY(NEW(arena, program->lower, items));
     TRY(NEW(arena, program->upper, items));
     TRY(NEW(arena, program->matrix, rows * assets));

@@ -27,6 +27,9 @@ void program_add_risk(const Program *program, double factor, const double *u, do
 
 void program_activities(const Program *program, const double *u, double *activities);
 
+/* Of the covariance, by the Lanczos method. `work` holds 2 x assets values. */
+double program_largest_eigenvalue(const Program *program, double *work);
+
 static inline const double *program_row(const Program *program, size_t row) {
     return program->matrix + row * program->assets;
 }

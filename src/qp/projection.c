@@ -79,7 +79,7 @@ static bool settle_row(Projection *projection, QpTerms terms, size_t row, double
 }
 
 /* Coordinate ascent on the rows' prices guesses the working set, and pivoting makes it exact. */
-Outcome projection_solve(Projection *projection, QpTerms terms, double *weights) {
+PivotOutcome projection_solve(Projection *projection, QpTerms terms, double *weights) {
     const Program *program = &projection->program;
     if (!point_set_terms(&projection->point, terms)) return PIVOT_UNSOLVED;
     shrink_and_clip(program, terms, weights);
@@ -93,13 +93,13 @@ Outcome projection_solve(Projection *projection, QpTerms terms, double *weights)
         if (!moved) break;
     }
     point_place(&projection->point, weights, projection->row_prices);
-    Outcome outcome = pivots_solve(&projection->pivots, &projection->point, false);
+    PivotOutcome outcome = pivots_solve(&projection->pivots, &projection->point, false);
     point_weights(&projection->point, weights);
     return outcome;
 }
 
 Status projection_of_zero(Arena *arena, const Mandate *mandate, Projection *projection,
-                          double **weights, Outcome *outcome) {
+                          double **weights, PivotOutcome *outcome) {
     Program program;
     double *zero;
     TRY(program_create(arena, NULL, mandate, &program));

@@ -13,8 +13,8 @@ typedef struct {
 /* Shares the program's arrays. */
 Status projection_create(Arena *arena, const Program *program, Projection *projection);
 
-Outcome projection_solve(Projection *projection, QpTerms terms, double *weights);
+PivotOutcome projection_solve(Projection *projection, QpTerms terms, double *weights);
 
 /* A projection on the mandate with arrays of its own, and the mandate's portfolio nearest to 0. */
 Status projection_of_zero(Arena *arena, const Mandate *mandate, Projection *projection,
-                          double **weights, Outcome *outcome);
+                          double **weights, PivotOutcome *outcome);

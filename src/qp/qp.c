@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "qp/projection.h"
-#include "qp/spectrum.h"
 
-enum { LEAST_TO_LEAP = 300, LEAP_STEPS = 80 };
+enum { LEAST_TO_GUESS = 300, GUESS_STEPS = 80 };
 
 typedef enum { START_COLD, START_WEIGHTS, START_KEPT } StartKind;
 
@@ -72,7 +71,8 @@ static bool begin(Qp *qp, QpTerms terms) {
 /* prox(u + (drift - Sigma u) / l) */
 static bool gradient_step(Qp *qp, QpTerms terms, const double *weights, double *moved) {
     const Program *program = &qp->program;
-    if (qp->largest_eigenvalue == 0) qp->largest_eigenvalue = spectrum_largest(program, qp->work);
+    if (qp->largest_eigenvalue == 0)
+        qp->largest_eigenvalue = program_largest_eigenvalue(program, qp->work);
     double length = 1 / qp->largest_eigenvalue, *stepped = qp->work;
     memcpy(stepped, terms.drift, program->assets * sizeof(double));
     program_add_risk(program, -1, weights, stepped);
@@ -82,13 +82,13 @@ static bool gradient_step(Qp *qp, QpTerms terms, const double *weights, double *
 }
 
 /* Guesses the working set by accelerated gradient steps, each of which can change many items. */
-static bool leap(Qp *qp, QpTerms terms) {
+static bool guess_working_set(Qp *qp, QpTerms terms) {
     size_t assets = qp->program.assets;
     const Items *items = &qp->last.items;
     double *u = qp->guess, *ahead = u + assets, *next = ahead + assets;
     for (size_t i = 0; i < assets; i++)
         u[i] = ahead[i] = items->pinned[i] ? items->value[i] : qp->pivots.trail[i];
-    for (int step = 0; step < LEAP_STEPS; step++) {
+    for (int step = 0; step < GUESS_STEPS; step++) {
         if (!gradient_step(qp, terms, ahead, next)) return false;
         double momentum = step / (step + 3.0);
         for (size_t i = 0; i < assets; i++) {
@@ -101,13 +101,13 @@ static bool leap(Qp *qp, QpTerms terms) {
 }
 
 /* A pivot costs about as much as the free assets' share of a gradient step, so a large problem
- * leaps once its pivots have cost what a leap does. */
+ * turns to guess_working_set once its pivots have cost as much as that does. */
 static bool solve(Qp *qp, QpTerms terms) {
     size_t assets = qp->program.assets;
-    qp->pivots.patience = assets >= LEAST_TO_LEAP ? LEAP_STEPS * assets : 0;
-    Outcome outcome = pivots_solve(&qp->pivots, &qp->last, false);
-    qp->pivots.patience = 0;
-    if (outcome == PIVOT_TOO_FAR && leap(qp, terms))
+    qp->pivots.work_limit = assets >= LEAST_TO_GUESS ? GUESS_STEPS * assets : 0;
+    PivotOutcome outcome = pivots_solve(&qp->pivots, &qp->last, false);
+    qp->pivots.work_limit = 0;
+    if (outcome == PIVOT_TOO_FAR && guess_working_set(qp, terms))
         outcome = pivots_solve(&qp->pivots, &qp->last, false);
     return outcome == PIVOT_SOLVED;
 }

@@ -1,4 +1,4 @@
-#include "qp/spectrum.h"
+#include "qp/program.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -8,14 +8,14 @@
 enum { MOST_STEPS = 200 };
 
 static double largest_of_tridiagonal(const double *diagonal, const double *beside, size_t size) {
-    double values[MOST_STEPS], spoilt[MOST_STEPS];
+    double values[MOST_STEPS], copy[MOST_STEPS];
     memcpy(values, diagonal, size * sizeof(double));
-    memcpy(spoilt, beside, size * sizeof(double));
-    return LAPACKE_dsterf_work((int)size, values, spoilt) ? NAN : values[size - 1];
+    memcpy(copy, beside, size * sizeof(double));
+    return LAPACKE_dsterf_work((int)size, values, copy) ? NAN : values[size - 1];
 }
 
 /* The largest Ritz value converges whether or not the vectors stay orthogonal. */
-double spectrum_largest(const Program *program, double *work) {
+double program_largest_eigenvalue(const Program *program, double *work) {
     size_t assets = program->assets;
     int n = (int)assets;
     double *vector = work, *next = work + assets;

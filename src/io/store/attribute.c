@@ -30,13 +30,7 @@ static bool find(Store *store, const char *object, const char *key, Attribute *a
 
 static Status require(Store *store, const char *object, const char *key, Attribute *attribute) {
     if (find(store, object, key, attribute)) return OK;
-    return FAIL(BAD_INPUT, "%s: /%s has no attribute %s", store->path, object, key);
-}
-
-static Status check_count(const Store *store, const Attribute *attribute, size_t count) {
-    if (attribute->count == count) return OK;
-    return FAIL(BAD_INPUT, "%s: /%s holds %zu values where %zu are expected", store->path,
-                attribute->name, attribute->count, count);
+    return REFUSE(object, "has no attribute %s", key);
 }
 
 /* A null `length` makes a scalar. */
@@ -45,7 +39,7 @@ static Status set(Store *store, const char *object, const char *key, hid_t type,
     ATTRIBUTE(attribute);
     TRY(store_make_groups(store, object, strlen(object)));
     if (find(store, object, key, &attribute)) {
-        TRY(check_count(store, &attribute, length ? *length : 1));
+        TRY(store_check_count(store, attribute.name, attribute.count, length ? *length : 1));
     } else {
         HANDLE space = H5Screate_simple(length != NULL, length, NULL);
         attribute.id = H5Acreate2(attribute.owner, key, type, space, H5P_DEFAULT, H5P_DEFAULT);
@@ -85,7 +79,7 @@ Status store_get_text(Store *store, Arena *arena, const char *object, const char
                       char **text) {
     ATTRIBUTE(attribute);
     TRY(require(store, object, key, &attribute));
-    TRY(check_count(store, &attribute, 1));
+    TRY(store_check_count(store, attribute.name, attribute.count, 1));
     return store_read_texts(store, arena, attribute.name, attribute.id, 1, text);
 }
 
@@ -94,9 +88,8 @@ Status store_get_numbers(Store *store, const char *object, const char *key, size
     ATTRIBUTE(attribute);
     TRY(require(store, object, key, &attribute));
     HANDLE type = H5Aget_type(attribute.id);
-    if (!store_is_numeric(type))
-        return FAIL(BAD_INPUT, "%s: /%s does not hold numbers", store->path, attribute.name);
-    TRY(check_count(store, &attribute, count));
+    if (!store_is_numeric(type)) return REFUSE(attribute.name, "does not hold numbers");
+    TRY(store_check_count(store, attribute.name, attribute.count, count));
     if (count) CHECK(H5Aread(attribute.id, H5T_NATIVE_DOUBLE, values), "read", attribute.name);
     return OK;
 }

@@ -12,8 +12,7 @@ static Status read_shape(const Store *store, Dataset *dataset) {
     int rank = H5Sget_simple_extent_dims(space, extent, NULL);
     CHECK(rank, "read", dataset->name);
     if (rank > STORE_MAX_RANK || H5Sget_simple_extent_type(space) == H5S_NULL)
-        return FAIL(BAD_INPUT, "%s: /%s has no shape, or more than %d axes", store->path,
-                    dataset->name, STORE_MAX_RANK);
+        return REFUSE(dataset->name, "has no shape, or more than %d axes", STORE_MAX_RANK);
     Shape *shape = &dataset->shape;
     *shape = (Shape){.rank = (size_t)rank, .count = 1};
     double bound = 1;
@@ -23,15 +22,14 @@ static Status read_shape(const Store *store, Dataset *dataset) {
         bound *= (double)size_max(extent[i], 1);
     }
     if (bound <= (double)MAX_VALUES) return OK;
-    return FAIL(BAD_INPUT, "%s: /%s claims an impossible size", store->path, dataset->name);
+    return REFUSE(dataset->name, "claims an impossible size");
 }
 
 static Status inspect(const Store *store, Dataset *dataset) {
     HANDLE creation = H5Dget_create_plist(dataset->id);
     CHECK(creation, "read", dataset->name);
     if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
-        return FAIL(BAD_INPUT, "%s: /%s keeps its values in another file; copy them into this one",
-                    store->path, dataset->name);
+        return REFUSE(dataset->name, "keeps its values in another file; copy them into this one");
     HANDLE type = H5Dget_type(dataset->id);
     CHECK(type, "read", dataset->name);
     dataset->numeric = store_is_numeric(type);
@@ -67,23 +65,21 @@ static size_t row_count(const Shape *shape) {
 
 static Status numeric_dataset(Store *store, const char *name, const Dataset **dataset) {
     TRY(store_dataset(store, name, dataset));
-    if ((*dataset)->numeric) return OK;
-    return FAIL(BAD_INPUT, "%s: /%s does not hold numbers", store->path, name);
+    return (*dataset)->numeric ? OK : REFUSE(name, "does not hold numbers");
 }
 
-static Status check_count(const Store *store, const Dataset *dataset, size_t count) {
-    if (dataset->shape.count == count) return OK;
-    return FAIL(BAD_INPUT, "%s: /%s holds %zu values where %zu are expected", store->path,
-                dataset->name, dataset->shape.count, count);
+Status store_check_count(const Store *store, const char *name, size_t held, size_t count) {
+    return held == count ? OK
+                         : REFUSE(name, "holds %zu values where %zu are expected", held, count);
 }
 
 Status store_check_rows(Store *store, const char *name, size_t rows, size_t row_size) {
     const Dataset *dataset = NULL;
     TRY(numeric_dataset(store, name, &dataset));
     if (row_count(&dataset->shape) != rows)
-        return FAIL(BAD_INPUT, "%s: /%s has %zu rows where %zu are expected", store->path, name,
-                    row_count(&dataset->shape), rows);
-    return check_count(store, dataset, rows * row_size);
+        return REFUSE(name, "has %zu rows where %zu are expected", row_count(&dataset->shape),
+                      rows);
+    return store_check_count(store, name, dataset->shape.count, rows * row_size);
 }
 
 /* Reads into `target`, or else writes `source`. */
@@ -93,8 +89,7 @@ static Status move_rows(Store *store, const char *name, size_t first, size_t row
     TRY(numeric_dataset(store, name, &dataset));
     const Shape *shape = &dataset->shape;
     if (first > row_count(shape) || rows > row_count(shape) - first)
-        return FAIL(BAD_INPUT, "%s: /%s has %zu rows where %zu are expected", store->path, name,
-                    row_count(shape), first + rows);
+        return REFUSE(name, "has %zu rows where %zu are expected", row_count(shape), first + rows);
     if (rows == 0 || shape->count == 0) return OK;
     const char *action = target ? "read" : "write";
     hsize_t start[STORE_MAX_RANK] = {first}, extent[STORE_MAX_RANK] = {rows};
@@ -122,7 +117,7 @@ static Status move_all(Store *store, const char *name, size_t count, const doubl
                        double *target) {
     const Dataset *dataset = NULL;
     TRY(numeric_dataset(store, name, &dataset));
-    TRY(check_count(store, dataset, count));
+    TRY(store_check_count(store, name, dataset->shape.count, count));
     return move_rows(store, name, 0, row_count(&dataset->shape), source, target);
 }
 
@@ -138,7 +133,7 @@ Status store_read_labels(Store *store, Arena *arena, const char *name, size_t co
                          char ***labels) {
     const Dataset *dataset = NULL;
     TRY(store_dataset(store, name, &dataset));
-    TRY(check_count(store, dataset, count));
+    TRY(store_check_count(store, name, dataset->shape.count, count));
     TRY(NEW(arena, *labels, count));
     return count ? store_read_texts(store, arena, name, dataset->id, count, *labels) : OK;
 }

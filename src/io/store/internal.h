@@ -44,6 +44,12 @@ Status store_failure(const Store *store, const char *action, const char *name);
         if ((result) < 0) return store_failure(store, action, name);                               \
     } while (0)
 
+/* With `store` in scope: BAD_INPUT, with the message "FILE: /NAME ...". */
+#define REFUSE(name, format, ...)                                                                  \
+    FAIL(BAD_INPUT, "%s: /%s " format, store->path, name, ##__VA_ARGS__)
+
+Status store_check_count(const Store *store, const char *name, size_t held, size_t count);
+
 /* The dataset stays open until the store is closed. */
 Status store_dataset(Store *store, const char *name, const Dataset **dataset);
 

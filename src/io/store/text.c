@@ -24,8 +24,7 @@ static Status copy_and_free(Arena *arena, size_t count, char **texts) {
 Status store_read_texts(Store *store, Arena *arena, const char *name, hid_t source, size_t count,
                         char **texts) {
     HANDLE type = H5Iget_type(source) == H5I_ATTR ? H5Aget_type(source) : H5Dget_type(source);
-    if (H5Tget_class(type) != H5T_STRING)
-        return FAIL(BAD_INPUT, "%s: /%s does not hold text", store->path, name);
+    if (H5Tget_class(type) != H5T_STRING) return REFUSE(name, "does not hold text");
     if (H5Tis_variable_str(type) > 0) {
         CHECK(read_whole(source, type, texts), "read", name);
         return copy_and_free(arena, count, texts);

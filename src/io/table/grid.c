@@ -16,9 +16,9 @@ static Status choose_header(Grid *grid, const TableRow *last, const TableRow *pr
     bool harmless = prose || grid->first.after_blank || (last->count == 1 && !last->padded) ||
                     heading_names_labels(grid->first.cells[0]) || !*grid->first.cells[0];
     if (!last->count || (harmless && !under_header)) return OK;
-    return FAIL(BAD_INPUT, "%s, line %zu: %zu cell(s), from \"%.60s\", but line %zu has %zu",
-                grid->reader.path, last->line, last->count, last->cells[0], grid->first.line,
-                width);
+    return FAIL_AT(grid->reader.path, last->line,
+                   "%zu cell(s), from \"%.60s\", but line %zu has %zu", last->count, last->cells[0],
+                   grid->first.line, width);
 }
 
 /* A wordy row under a header of its own width is a row of damaged cells. */

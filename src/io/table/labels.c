@@ -18,8 +18,8 @@ bool table_same_heading(const char *a, const char *b) {
     }
 }
 
-size_t heading_rank(const char *heading, const char *const *choices) {
-    for (size_t i = 0; choices[i]; i++)
+size_t heading_find(const char *heading, const char *const *choices, size_t count) {
+    for (size_t i = 0; i < count && choices[i]; i++)
         if (table_same_heading(heading, choices[i])) return i;
     return TABLE_ABSENT;
 }
@@ -77,22 +77,20 @@ Status labels_check(const char *path, char *const *labels, size_t count, const s
     TRY(arena_defer(&scratch, close_converter, converter));
     for (size_t i = 0; i < count; i++) {
         size_t place = lines ? lines[i] : line;
-        if (!*labels[i]) return FAIL(BAD_INPUT, "%s, line %zu: a label is empty", path, place);
+        if (!*labels[i]) return FAIL_AT(path, place, "a label is empty");
         if (!is_short_utf8(converter, labels[i]))
-            return FAIL(BAD_INPUT,
-                        "%s, line %zu: a label is not UTF-8 text of at most %d bytes; "
-                        "save the file as CSV UTF-8",
-                        path, place, TABLE_MAX_LABEL_BYTES);
+            return FAIL_AT(
+                path, place,
+                "a label is not UTF-8 text of at most %d bytes; save the file as CSV UTF-8",
+                TABLE_MAX_LABEL_BYTES);
     }
     IndexedLabel *sorted = NULL;
     const IndexedLabel *repeat = NULL;
     TRY(sort_labels(&scratch, labels, count, &sorted, &repeat));
     if (!repeat) return OK;
-    if (!lines)
-        return FAIL(BAD_INPUT, "%s, line %zu: the label \"%s\" is repeated", path, line,
-                    repeat->text);
-    return FAIL(BAD_INPUT, "%s, line %zu: the label \"%s\" is repeated from line %zu", path,
-                lines[repeat->index], repeat->text, lines[repeat[-1].index]);
+    if (!lines) return FAIL_AT(path, line, "the label \"%s\" is repeated", repeat->text);
+    return FAIL_AT(path, lines[repeat->index], "the label \"%s\" is repeated from line %zu",
+                   repeat->text, lines[repeat[-1].index]);
 }
 
 enum { NAMES_SHOWN = 5 };

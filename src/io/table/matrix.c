@@ -77,10 +77,10 @@ static Status check_not_decimal_commas(const Grid *grid, ExpectedShape shape) {
     if (!shape.vector && shape.columns != 1) return OK;
     if (grid->rows == 1 && shape.rows == 2) return OK;
     if (!number_is_valid(first->cells[0]) || !number_is_digits(first->cells[1])) return OK;
-    return FAIL(BAD_INPUT,
-                "%s, line %zu: \"%.30s,%.30s\" may be two cells or one number with a "
-                "decimal comma; write decimal points, or give each column a heading",
-                reader->path, first->line, first->cells[0], first->cells[1]);
+    return FAIL_AT(reader->path, first->line,
+                   "\"%.30s,%.30s\" may be two cells or one number with a decimal comma; write "
+                   "decimal points, or give each column a heading",
+                   first->cells[0], first->cells[1]);
 }
 
 /* Reads the cells that were left as text, and closes the gaps that labels leave. */
@@ -111,8 +111,8 @@ static Status check_no_total(const Table *table) {
         }
         if (fabs(table->values[last * table->columns + j] - sum) > 0.01 * size) return OK;
     }
-    return FAIL(BAD_INPUT, "%s, line %zu: \"%s\" is the sum of the rows above; remove that row",
-                table->path, table->lines[last], label);
+    return FAIL_AT(table->path, table->lines[last],
+                   "\"%s\" is the sum of the rows above; remove that row", label);
 }
 
 static Status read_table(Arena *arena, const char *path, ExpectedShape shape, Table *table) {
@@ -159,5 +159,26 @@ Status table_read_vector(Arena *arena, const char *path, size_t count, Table *ta
     table->column_labels = NULL;
     TRY(NEW(arena, table->lines, table->rows));
     for (size_t i = 0; i < table->rows; i++) table->lines[i] = line;
+    return OK;
+}
+
+Status table_order_columns(Table *table, char *const *names, size_t count, const char *noun) {
+    SCRATCH(scratch);
+    size_t *position = NULL;
+    double *old = NULL;
+    TRY(NEW(&scratch, position, count));
+    TRY(NEW(&scratch, old, count));
+    if (table->column_labels)
+        TRY_IN(table_match_labels(table->column_labels, table->columns, names, count, noun, 0,
+                                  position),
+               "%s", table->path);
+    if (table->columns != count)
+        return FAIL(BAD_INPUT, "%s has %zu columns of numbers, but needs %zu: one for each %s",
+                    table->path, table->columns, count, noun);
+    for (size_t i = 0; table->column_labels && i < table->rows; i++) {
+        memcpy(old, table->values + i * count, count * sizeof(double));
+        for (size_t j = 0; j < count; j++) table->values[i * count + j] = old[position[j]];
+    }
+    table->column_labels = NULL;
     return OK;
 }

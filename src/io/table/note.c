@@ -44,14 +44,17 @@ bool note_starts_footer(const TableReader *reader, size_t width) {
     return row->after_blank || row->count < width || width == 1 || strchr(row->cells[0], ':');
 }
 
+Status note_refuse_interruption(const TableReader *reader, size_t start) {
+    return FAIL_AT(reader->path, start,
+                   "text interrupts the table, which goes on at line %zu; mend or remove that line",
+                   reader->row.line);
+}
+
 Status note_skip_footer(TableReader *reader) {
     size_t start = reader->row.line;
     for (size_t notes = 0; reader->row.count; notes++) {
         if (notes == TABLE_MAX_NOTES || !note_is_wordy(&reader->row))
-            return FAIL(BAD_INPUT,
-                        "%s, line %zu: text interrupts the table, which goes on at line %zu; "
-                        "mend or remove that line",
-                        reader->path, start, reader->row.line);
+            return note_refuse_interruption(reader, start);
         TRY(reader_next(reader));
     }
     return OK;

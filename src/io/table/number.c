@@ -134,7 +134,14 @@ static bool parse_with(const char *text, char decimal, double *value) {
     return isfinite(*value);
 }
 
-NumberKind number_parse(const char *text, char decimal, double *value) {
+typedef enum {
+    NUMBER_NONE,
+    NUMBER_READ,
+    NUMBER_AMBIGUOUS,  /* such as 1,234 while the decimal mark is unknown */
+    NUMBER_OTHER_MARK, /* a number, but under the other decimal mark */
+} NumberKind;
+
+static NumberKind number_parse(const char *text, char decimal, double *value) {
     double other = 0;
     if (decimal) {
         if (parse_with(text, decimal, value)) return NUMBER_READ;

@@ -3,17 +3,8 @@
 
 #include "core/arena.h"
 
-typedef enum {
-    NUMBER_NONE,
-    NUMBER_READ,
-    NUMBER_AMBIGUOUS,  /* such as 1,234 while the decimal mark is unknown */
-    NUMBER_OTHER_MARK, /* a number, but under the other decimal mark */
-} NumberKind;
-
-/* Reads a finite number, correctly rounded. `decimal` is '.', ',' or 0 if unknown. */
-NumberKind number_parse(const char *text, char decimal, double *value);
-
-/* The same, with a message that names the place and the remedy. Columns count from 1. */
+/* Reads a finite number, correctly rounded. `decimal` is '.', ',' or 0 if unknown. A failure names
+ * the place and the remedy. Columns count from 1. */
 Status number_read(const char *text, char decimal, const char *path, size_t line, size_t column,
                    double *value);
 

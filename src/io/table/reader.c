@@ -81,8 +81,7 @@ static Status parse_piece(TableReader *reader, const char *text, size_t length) 
     if (completes_crlf) return OK;
     if (csv_parse(&input->parser, text, length, on_cell, on_row, input) != length) {
         if (csv_error(&input->parser) != CSV_EPARSE) return FAIL(FAILED, "out of memory");
-        return FAIL(BAD_INPUT, "%s, line %zu: a quotation mark is not closed", reader->path,
-                    reader->row.line);
+        return FAIL_AT(reader->path, reader->row.line, "a quotation mark is not closed");
     }
     if (last != '\r' && last != '\n') return OK;
     at->lines++;
@@ -102,21 +101,20 @@ static Status parse_record(TableReader *reader, size_t *bytes) {
         if (at->next == at->end) break;
         size_t length = size_min(strcspn(at->next, "\r\n") + 1, (size_t)(at->end - at->next));
         if ((*bytes += length) >= TABLE_MAX_LINE_BYTES)
-            return FAIL(BAD_INPUT,
-                        "%s, line %zu: the row is longer than the limit of %d MiB, or "
-                        "a quotation mark is not closed",
-                        reader->path, reader->row.line, TABLE_MAX_LINE_BYTES >> 20);
+            return FAIL_AT(
+                reader->path, reader->row.line,
+                "the row is longer than the limit of %d MiB, or a quotation mark is not closed",
+                TABLE_MAX_LINE_BYTES >> 20);
         TRY(parse_piece(reader, at->next, length));
         at->next += length;
     }
     at->after_return &= at->row_ended;
     if (*bytes && !at->row_ended) TRY(parse_piece(reader, "\n", 1));
     if (*bytes && !at->row_ended)
-        return FAIL(BAD_INPUT, "%s, line %zu: a quotation mark is not closed", reader->path,
-                    reader->row.line);
+        return FAIL_AT(reader->path, reader->row.line, "a quotation mark is not closed");
     if (at->cells <= TABLE_MAX_COLUMNS) return OK;
-    return FAIL(BAD_INPUT, "%s, line %zu: more columns than the limit of %d", reader->path,
-                reader->row.line, TABLE_MAX_COLUMNS);
+    return FAIL_AT(reader->path, reader->row.line, "more columns than the limit of %d",
+                   TABLE_MAX_COLUMNS);
 }
 
 static size_t leading_empty_cells(const TableRow *row) {
@@ -137,8 +135,8 @@ Status reader_next(TableReader *reader) {
         if (row->count || !bytes) break;
         row->after_blank = true;
         if ((input->at.empty_bytes += bytes) > TABLE_MAX_EMPTY_BYTES + 4 * input->at.rows)
-            return FAIL(BAD_INPUT, "%s, line %zu: more empty rows than the limit of %d MiB",
-                        reader->path, row->line, TABLE_MAX_EMPTY_BYTES >> 20);
+            return FAIL_AT(reader->path, row->line, "more empty rows than the limit of %d MiB",
+                           TABLE_MAX_EMPTY_BYTES >> 20);
     }
     input->at.rows++;
     row->padded = row->count < input->at.cells;

@@ -13,7 +13,7 @@ typedef struct {
     bool after_blank; /* an empty row stands between it and the last */
 } TableRow;
 
-typedef struct {
+typedef struct TableReader {
     const char *path;
     char delimiter;
     char decimal;        /* 0 if the file does not show it */
@@ -68,12 +68,14 @@ bool note_starts_footer(const TableReader *reader, size_t width);
 
 /* Reads a footer to the end of the file, and refuses it if data follow. */
 Status note_skip_footer(TableReader *reader);
+Status note_refuse_interruption(const TableReader *reader, size_t start);
 
 /* Whether a heading is a usual one for a column of labels, such as "ticker". */
 bool heading_names_labels(const char *heading);
 
-/* The index of the first of the null-terminated `choices` that is this heading, or TABLE_ABSENT. */
-size_t heading_rank(const char *heading, const char *const *choices);
+/* The index of the first of `choices` that is this heading, or TABLE_ABSENT. A null ends them. */
+size_t heading_find(const char *heading, const char *const *choices, size_t count);
+#define heading_rank(heading, choices) heading_find(heading, choices, SIZE_MAX)
 
 /* Refuses labels that are empty, repeated or not UTF-8. They stand on `lines`, or if that is
  * null, all on `line`. */

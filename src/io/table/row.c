@@ -8,8 +8,8 @@ Status reader_keep(Arena *arena, TableReader *reader, size_t count, TableRow *co
     size_t bytes = count * sizeof(char *);
     for (size_t i = 0; i < count; i++) bytes += strlen(row_cell(row, i)) + 1;
     if ((reader->kept_bytes += bytes) > TABLE_MAX_TEXT_BYTES)
-        return FAIL(BAD_INPUT, "%s, line %zu: more text than the limit of %d MiB", reader->path,
-                    row->line, TABLE_MAX_TEXT_BYTES >> 20);
+        return FAIL_AT(reader->path, row->line, "more text than the limit of %d MiB",
+                       TABLE_MAX_TEXT_BYTES >> 20);
     char **cells = arena_allocate(arena, bytes, 1);
     if (!cells) return FAILED;
     char *text = (char *)(cells + count);
@@ -40,15 +40,15 @@ Status reader_refuse(const TableReader *reader, const TableRow *row, size_t colu
 Status reader_check_width(const TableReader *reader, const TableRow *model, size_t width) {
     const TableRow *row = &reader->row;
     if (row->count <= width) return OK;
-    return FAIL(BAD_INPUT,
-                "%s, line %zu: %zu cells, ending in \"%.60s\", but line %zu has %zu; look for a "
-                "missing cell there, or an unquoted separator here",
-                reader->path, row->line, row->count, row->cells[row->count - 1], model->line,
-                width);
+    return FAIL_AT(reader->path, row->line,
+                   "%zu cells, ending in \"%.60s\", but line %zu has %zu; look for a missing cell "
+                   "there, or an unquoted separator here",
+                   row->count, row->cells[row->count - 1], model->line, width);
 }
 
 Status reader_check_size(const TableReader *reader, size_t rows, size_t cells) {
     if (rows <= TABLE_MAX_ROWS && cells <= TABLE_MAX_CELLS) return OK;
-    return FAIL(BAD_INPUT, "%s, line %zu: the table passes the limit of %d rows or %d numbers",
-                reader->path, reader->row.line, TABLE_MAX_ROWS, TABLE_MAX_CELLS);
+    return FAIL_AT(reader->path, reader->row.line,
+                   "the table passes the limit of %d rows or %d numbers", TABLE_MAX_ROWS,
+                   TABLE_MAX_CELLS);
 }

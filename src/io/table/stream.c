@@ -8,17 +8,11 @@ struct TableStream {
     bool *wanted;    /* for each column */
 };
 
-static size_t find_heading(const char *cell, const char *const *headings, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (table_same_heading(cell, headings[i])) return i;
-    return TABLE_ABSENT;
-}
-
 static Status find_header(TableReader *reader, const char *const *headings, size_t count) {
     const TableRow *row = &reader->row;
     for (size_t notes = 0; row->count && notes <= TABLE_MAX_NOTES; notes++) {
         for (size_t column = 0; column < row->count; column++)
-            if (find_heading(row->cells[column], headings, count) != TABLE_ABSENT) return OK;
+            if (heading_find(row->cells[column], headings, count) != TABLE_ABSENT) return OK;
         if (number_is_valid(row->cells[0])) break;
         TRY(reader_next(reader));
     }
@@ -30,7 +24,7 @@ static Status map_columns(TableStream *stream, const char *const *headings) {
     const TableRow *header = &stream->header;
     for (size_t i = 0; i < stream->count; i++) stream->columns[i] = TABLE_ABSENT;
     for (size_t column = 0; column < header->count; column++) {
-        size_t index = find_heading(header->cells[column], headings, stream->count);
+        size_t index = heading_find(header->cells[column], headings, stream->count);
         if (index == TABLE_ABSENT) continue;
         if (table_stream_has(stream, index))
             return reader_refuse(&stream->reader, header, column, "repeats an earlier heading");

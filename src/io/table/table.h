@@ -18,6 +18,10 @@ enum {
     TABLE_MAX_TEXT_BYTES = 64 << 20, /* text held in memory, with 8 bytes a cell */
 };
 
+/* BAD_INPUT, with the message "PATH, line N: ...". */
+#define FAIL_AT(path, line, ...)                                                                   \
+    (error_set(__VA_ARGS__), error_prefix("%s, line %zu", path, (size_t)(line)), BAD_INPUT)
+
 /* Of the file as it is stored, compressed or not. */
 typedef struct {
     uint32_t crc32;
@@ -46,9 +50,8 @@ Status table_read_matrix(Arena *arena, const char *path, size_t rows, size_t col
 /* A column or a row in the file; always one column in `table`. `count` is a hint, as above. */
 Status table_read_vector(Arena *arena, const char *path, size_t count, Table *table);
 
-/* Put the rows or columns in the order of `names`. Labels must be all those names, and
- * without labels the count must agree. `noun` is what a name stands for, such as "asset". */
-Status table_order_rows(Table *table, char *const *names, size_t count, const char *noun);
+/* Puts the columns in the order of `names`, and drops their labels. Those must be all the names,
+ * and without labels the count must agree. `noun` is what a name stands for, such as "asset". */
 Status table_order_columns(Table *table, char *const *names, size_t count, const char *noun);
 
 /* ---- Labels ---- */
@@ -68,10 +71,9 @@ Status table_match_labels(char *const *labels, size_t label_count, char *const *
 typedef struct {
     const char *path;
     size_t rows, columns;
-    char **cells;            /* rows x columns, trimmed, "" if empty */
-    size_t *lines;           /* rows */
-    char delimiter, decimal; /* the file's dialect, for table_text_number */
-    size_t margin;
+    char **cells;                     /* rows x columns, trimmed, "" if empty */
+    size_t *lines;                    /* rows */
+    const struct TableReader *reader; /* closed; kept for the file's dialect */
 } TextTable;
 
 /* Titles and footers are left out. A header stays, as row 0: only the caller can tell it. */

@@ -66,36 +66,28 @@ static Status fill_table(Arena *arena, TableReader *reader, const TableRow *rows
 
 Status table_read_text(Arena *arena, const char *path, TextTable *table) {
     SCRATCH(scratch);
-    TableReader reader;
+    TableReader *reader = NULL;
     List *list = NULL;
     char *name = NULL;
+    TRY(NEW(arena, reader, 1));
     TRY(arena_format(arena, &name, "%s", path));
     TRY(list_create(&scratch, sizeof(TableRow), &list));
-    TRY(reader_open(&scratch, path, &reader));
-    TRY(read_rows(arena, &reader, list));
+    TRY(reader_open(&scratch, name, reader));
+    TRY(read_rows(arena, reader, list));
     size_t titles = count_titles(list->items, list->count), count = list->count - titles;
     const TableRow *rows = (TableRow *)list->items + titles;
-    *table = (TextTable){.path = name,
-                         .rows = count - count_footers(rows, count),
-                         .delimiter = reader.delimiter,
-                         .decimal = reader.decimal,
-                         .margin = reader.margin};
-    return fill_table(arena, &reader, rows, table);
+    *table =
+        (TextTable){.path = name, .rows = count - count_footers(rows, count), .reader = reader};
+    return fill_table(arena, reader, rows, table);
 }
 
 size_t table_text_column(const TextTable *table, const char *heading) {
-    for (size_t column = 0; column < table->columns; column++)
-        if (table_same_heading(table->cells[column], heading)) return column;
-    return TABLE_ABSENT;
+    return heading_find(heading, (const char *const *)table->cells, table->columns);
 }
 
 Status table_text_number(const TextTable *table, size_t row, size_t column, double *value) {
-    TableReader reader = {.path = table->path,
-                          .delimiter = table->delimiter,
-                          .decimal = table->decimal,
-                          .margin = table->margin};
     TableRow cells = {.cells = table->cells + row * table->columns,
                       .count = table->columns,
                       .line = table->lines[row]};
-    return reader_number(&reader, &cells, column, value);
+    return reader_number(table->reader, &cells, column, value);
 }

@@ -1,5 +1,5 @@
 /* One writer to an output. The lock is the kernel's, on a file beside the output, so a file that a
- * killed process left behind holds nobody up. */
+ * killed process left behind blocks no later run. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

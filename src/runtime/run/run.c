@@ -51,7 +51,7 @@ Store *run_store(Run *run) {
     return run->store;
 }
 
-/* A loss of power may undo the mark but never the values, and never both mark and checkpoint. */
+/* The values reach the disk before `complete` does, and that before the checkpoint is removed. */
 static Status mark_complete(Run *run, Status outcome) {
     TRY(store_set_integer(run->store, "", "exit_status", outcome));
     TRY(store_sync(run->store));

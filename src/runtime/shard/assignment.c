@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/clock.h"
-#include "runtime/shard/scheduler.h"
+#include "runtime/shard/internal.h"
 
 enum { RANGES_A_RANK = 4 }; /* bounds the pieces that wait for their turn */
 

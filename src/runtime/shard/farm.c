@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "runtime/shard/task.h"
+#include "runtime/shard/internal.h"
 
 Status farm_absorb(const Farm *farm, FarmItem item, const double *piece, PieceCount *pieces,
                    double *sum, double *output) {

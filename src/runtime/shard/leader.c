@@ -1,6 +1,6 @@
 /* Rank 0: keeps two tasks with every worker, and works one of its own between times. */
 #include "core/clock.h"
-#include "runtime/shard/scheduler.h"
+#include "runtime/shard/internal.h"
 
 /* With more ranks, prompt answers are worth more than rank 0's own share of the work. */
 enum { MOST_RANKS_WITH_WORKING_ROOT = 64, DEPTH = 2 };

@@ -1,4 +1,4 @@
-#include "runtime/shard/mailbox.h"
+#include "runtime/shard/internal.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ Message *queue_pop(MessageQueue *queue) {
 /* Messages in transit are left alone: only a broken run has any, and MPI may still touch them. */
 static void free_messages(void *object) {
     Mailbox *mailbox = object;
-    while (mailbox->arrived.first) mailbox_recycle(mailbox, queue_pop(&mailbox->arrived));
+    while (mailbox->arrived.first) free(queue_pop(&mailbox->arrived));
     for (Message *message = mailbox->spare, *next; message; message = next) {
         next = message->next;
         free(message);

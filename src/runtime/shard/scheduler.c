@@ -1,11 +1,11 @@
-#include "runtime/shard/scheduler.h"
+#include "runtime/shard/internal.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static Status allocate(size_t bytes, void **block) {
     *block = aligned_alloc(64, (bytes / 64 + 1) * 64);
-    return *block ? OK : FAIL(FAILED, "out of memory for the items in hand");
+    return *block ? OK : FAIL(FAILED, "out of memory for the active items");
 }
 
 static Status new_item(Scheduler *scheduler, ActiveItem **made) {
@@ -35,10 +35,7 @@ static void retire(Scheduler *scheduler, ActiveItem *item) {
 }
 
 void scheduler_free(Scheduler *scheduler) {
-    for (ActiveItem *item = scheduler->items, *after; item; item = after) {
-        after = item->after;
-        retire(scheduler, item);
-    }
+    while (scheduler->items) retire(scheduler, scheduler->items);
     for (ActiveItem *item = scheduler->spare, *after; item; item = after) {
         after = item->after;
         free(item);

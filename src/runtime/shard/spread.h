@@ -3,7 +3,7 @@
 
 #include "runtime/shard/farm.h"
 
-/* Rank 0's knowledge of the items in hand. */
+/* Rank 0's knowledge of the items that have been begun. */
 typedef struct Scheduler Scheduler;
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "runtime/shard/task.h"
+#include "runtime/shard/internal.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/shard/task_size.h"
+#include "runtime/shard/internal.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/clock.h"
-#include "runtime/shard/task.h"
+#include "runtime/shard/internal.h"
 
 static const double SHORTEST_GAP = 50e-6;
 
