@@ -95,7 +95,7 @@ static Status act(Costate *costate, const CostateState *state, double *weights, 
     double input[MAX_STATE_SIZE] = {0};
     TRY(host_borrow(&host));
     TRY(read_state(costate, state, input));
-    policy_action(costate->solver->best, &costate->pass, input, weights, rate);
+    costate->solver->best->act(costate->solver->best, &costate->pass, input, weights, rate);
     TRY_IN(check_finite("the weight of", weights, market->asset_names, market->assets),
            "the policy overflows at this state");
     return OK;

@@ -27,7 +27,7 @@ static Status solve(void *context, FarmItem item, const double *sum, size_t *pie
                     double *action) {
     (void)sum, (void)pieces;
     const Policy *myopic = context;
-    policy_action(myopic, NULL, item.input, action, action + myopic->model->assets);
+    myopic->act(myopic, NULL, item.input, action, action + myopic->model->assets);
     return OK;
 }
 

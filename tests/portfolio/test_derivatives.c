@@ -197,7 +197,7 @@ static void check_feasible(Arena *arena, Solver *solver) {
     for (size_t s = 0; s < 200; s++) {
         double state[MAX_STATE_SIZE], weights[5], rate = 0, total = 0;
         states_draw((RandomStream){0}, s, &solver->ranges, state);
-        policy_action(&solver->first, &pass, state, weights, &rate);
+        solver->first.act(&solver->first, &pass, state, weights, &rate);
         for (size_t i = 0; i < 5; i++) {
             assert_true(weights[i] >= mandate->lower[i] - 1e-7 &&
                         weights[i] <= mandate->upper[i] + 1e-7);

@@ -14,7 +14,9 @@ SimdLevel simd_level(void);
 const char *simd_name(void);
 
 #define SIMD_DECLARE(type, name, parameters)                                                       \
-    type name##_portable parameters, name##_avx2 parameters, name##_avx512 parameters
+    type name##_portable parameters;                                                               \
+    type name##_avx2 parameters;                                                                   \
+    type name##_avx512 parameters
 
 #define SIMD_JOIN_(name, variant) name##_##variant
 #define SIMD_JOIN(name, variant) SIMD_JOIN_(name, variant)

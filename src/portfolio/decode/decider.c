@@ -8,10 +8,11 @@ static void start_solver(Decider *decider) {
     const Problem *problem = decider->model->problem;
     double state[STATE_FACTORS + MAX_FACTORS] = {1};
     memcpy(state + STATE_FACTORS, problem->market.long_run_mean, MAX_FACTORS * sizeof(double));
-    WealthAdjoints reading = {.lambda = 1, .hessian = {-problem->investor.risk_aversion}};
-    Hamiltonian local =
-        hamiltonian_make(decider->model, decider->costs, state, &reading, decider->drift);
-    if (qp_solve(decider->qp, local.terms, decider->other_weights)) qp_keep_start(decider->qp);
+    WealthAdjoints adjoints = {.lambda = 1, .hessian = {-problem->investor.risk_aversion}};
+    Hamiltonian hamiltonian =
+        hamiltonian_make(decider->model, decider->costs, state, &adjoints, decider->drift);
+    if (qp_solve(decider->qp, hamiltonian.terms, decider->other_weights))
+        qp_keep_start(decider->qp);
 }
 
 Status decider_create(Arena *arena, const Model *model, const Plan *plan, const StateRecord *row,
@@ -44,13 +45,13 @@ void row_blank(const StateRecord *row, unsigned parts, double *record) {
 
 WealthAdjoints decider_read(const Decider *decider, const double *record, AdjointFields fields,
                             double *shift) {
-    WealthAdjoints reading = {.lambda = record[fields.lambda],
-                              .shift = decider->settings.shift ? shift : NULL,
-                              .hedging = decider->settings.hedging};
-    memcpy(reading.hessian, record + fields.hessian, decider->model->costates * sizeof(double));
+    WealthAdjoints adjoints = {.lambda = record[fields.lambda],
+                               .shift = decider->settings.shift ? shift : NULL,
+                               .hedging = decider->settings.hedging};
+    memcpy(adjoints.hessian, record + fields.hessian, decider->model->costates * sizeof(double));
     memcpy(shift, record + fields.zeta, decider->model->assets * sizeof(double));
     shifts_from_zeta(decider->model, shift, 1);
-    return reading;
+    return adjoints;
 }
 
 /* The estimate, moved towards replicate g by `share` of the way. */
@@ -58,7 +59,7 @@ static WealthAdjoints read_near(const Decider *decider, const double *record, si
                                 double share) {
     size_t n = decider->model->assets, m = decider->model->costates;
     AdjointFields replicates = decider->row->replicates;
-    WealthAdjoints near = decider->reading;
+    WealthAdjoints near = decider->adjoints;
     near.lambda += share * (record[replicates.lambda + g] - near.lambda);
     for (size_t j = 0; j < m; j++)
         near.hessian[j] += share * (record[replicates.hessian + g * m + j] - near.hessian[j]);
@@ -83,23 +84,23 @@ static void find_shift_moves(const Decider *decider, const double *record) {
  * unless the noise could free the weight. */
 static bool find_errors(Decider *decider, double *record) {
     const StateRecord *row = decider->row;
-    const Investor *investor = &decider->model->problem->investor;
     size_t n = decider->model->assets, count = decider->plan->replicates;
     double *squares = record + row->weights_error, rate_squares = 0;
     memset(squares, 0, n * sizeof(double));
     find_shift_moves(decider, record);
     for (size_t g = 0; g < count; g++) {
         WealthAdjoints near = read_near(decider, record, g, 1 / sqrt((double)count));
-        Hamiltonian local =
+        Hamiltonian hamiltonian =
             hamiltonian_make(decider->model, decider->costs, record, &near, decider->other_drift);
-        if (!(local.curvature > 0) ||
-            !qp_solve_nearby(decider->qp, local.terms, decider->other_weights))
+        if (!(hamiltonian.curvature > 0) ||
+            !qp_solve_nearby(decider->qp, hamiltonian.terms, decider->other_weights))
             return false;
         for (size_t i = 0; i < n; i++) {
             double move = decider->other_weights[i] - record[row->qp.weights + i];
             squares[i] += move * move;
         }
-        rate_squares += pow(hamiltonian_best_rate(investor, &local) - record[row->qp.rate], 2);
+        rate_squares +=
+            pow(hamiltonian_best_rate(decider->model, &hamiltonian) - record[row->qp.rate], 2);
     }
     for (size_t i = 0; i < n; i++) squares[i] = sqrt(squares[i] / (double)(count - 1));
     record[row->rate_error] = sqrt(rate_squares / (double)(count - 1));
@@ -115,15 +116,15 @@ static bool meets_tolerance(const Decider *decider, const double *record) {
 
 StateStatus decider_choose(Decider *decider, double *record) {
     const StateRecord *row = decider->row;
-    decider->reading = decider_read(decider, record, row->value, decider->shifts);
-    decider->local =
-        hamiltonian_make(decider->model, decider->costs, record, &decider->reading, decider->drift);
-    if (!(decider->local.curvature > 0 && decider->local.price > 0)) return STATE_BAD_CURVATURE;
-    if (!qp_solve(decider->qp, decider->local.terms, record + row->qp.weights))
+    decider->adjoints = decider_read(decider, record, row->value, decider->shifts);
+    decider->hamiltonian = hamiltonian_make(decider->model, decider->costs, record,
+                                            &decider->adjoints, decider->drift);
+    if (!(decider->hamiltonian.curvature > 0 && decider->hamiltonian.price > 0))
+        return STATE_BAD_CURVATURE;
+    if (!qp_solve(decider->qp, decider->hamiltonian.terms, record + row->qp.weights))
         return STATE_UNSOLVED;
-    record[row->qp.rate] =
-        hamiltonian_best_rate(&decider->model->problem->investor, &decider->local);
-    record[row->curvature] = decider->local.curvature;
+    record[row->qp.rate] = hamiltonian_best_rate(decider->model, &decider->hamiltonian);
+    record[row->curvature] = decider->hamiltonian.curvature;
     if (!find_errors(decider, record)) return STATE_BAD_CURVATURE;
     return meets_tolerance(decider, record) ? STATE_GOOD : STATE_MISSED_TOLERANCE;
 }

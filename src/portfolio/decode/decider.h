@@ -15,8 +15,8 @@ typedef struct {
     Qp *qp;
     Barrier *barrier;
     Policy exact; /* no model if the problem has no finite closed form */
-    WealthAdjoints reading;
-    Hamiltonian local;
+    WealthAdjoints adjoints;
+    Hamiltonian hamiltonian;
     double *shifts; /* L zeta_X, and then its move in each replicate */
     double *drift, *other_drift, *other_shift, *other_weights;
 } Decider;

@@ -10,36 +10,36 @@ static double largest_gap(const double *a, const double *b, size_t count) {
     return largest;
 }
 
-static bool solve_reading(const Decider *decider, const double *record,
-                          const WealthAdjoints *reading, double *weights) {
-    Hamiltonian local =
-        hamiltonian_make(decider->model, decider->costs, record, reading, decider->other_drift);
-    return local.curvature > 0 && qp_solve_nearby(decider->qp, local.terms, weights);
+static bool solve_with(const Decider *decider, const double *record, const WealthAdjoints *adjoints,
+                       double *weights) {
+    Hamiltonian hamiltonian =
+        hamiltonian_make(decider->model, decider->costs, record, adjoints, decider->other_drift);
+    return hamiltonian.curvature > 0 && qp_solve_nearby(decider->qp, hamiltonian.terms, weights);
 }
 
 /* Demand without the shift, and without hedging too; and the largest change that the shift makes,
  * whether or not the decision uses it. */
 static bool split_demand(const Decider *decider, double *record) {
     const StateRecord *row = decider->row;
-    WealthAdjoints reading = decider->reading;
+    WealthAdjoints adjoints = decider->adjoints;
     double *unshifted = record + row->unshifted_weights, *shifted = record + row->qp.weights;
-    if (!reading.shift) {
-        reading.shift = decider->shifts;
+    if (!adjoints.shift) {
+        adjoints.shift = decider->shifts;
         shifted = decider->other_weights;
-        if (!solve_reading(decider, record, &reading, shifted)) return false;
+        if (!solve_with(decider, record, &adjoints, shifted)) return false;
     }
-    reading.shift = NULL;
-    if (!solve_reading(decider, record, &reading, unshifted)) return false;
+    adjoints.shift = NULL;
+    if (!solve_with(decider, record, &adjoints, unshifted)) return false;
     record[row->shift_effect] = largest_gap(shifted, unshifted, decider->model->assets);
-    reading.hedging = false;
-    return solve_reading(decider, record, &reading, record + row->myopic_weights);
+    adjoints.hedging = false;
+    return solve_with(decider, record, &adjoints, record + row->myopic_weights);
 }
 
 /* The size of Richardson's correction: the error of the finer grid, which bounds what remains. */
 static bool measure_time_step(const Decider *decider, double *record) {
     const StateRecord *row = decider->row;
     WealthAdjoints fine = decider_read(decider, record, row->fine, decider->other_shift);
-    if (!solve_reading(decider, record, &fine, decider->other_weights)) return false;
+    if (!solve_with(decider, record, &fine, decider->other_weights)) return false;
     record[row->time_step_error] =
         largest_gap(decider->other_weights, record + row->qp.weights, decider->model->assets);
     return true;
@@ -48,8 +48,8 @@ static bool measure_time_step(const Decider *decider, double *record) {
 /* Prices are in yearly return for each unit of weight: the Hamiltonian's, over X lambda_X. */
 static void find_prices(const Decider *decider, double *record) {
     const StateRecord *row = decider->row;
-    const Hamiltonian *local = &decider->local;
-    double scale = local->curvature / (local->unit * local->price);
+    const Hamiltonian *hamiltonian = &decider->hamiltonian;
+    double scale = hamiltonian->curvature / (hamiltonian->unit * hamiltonian->price);
     qp_prices(decider->qp, record + row->bound_prices, record + row->limit_prices);
     for (size_t i = 0; i < decider->model->assets; i++) record[row->bound_prices + i] *= scale;
     for (size_t j = 0; j < decider->model->problem->mandate.rows; j++)
@@ -59,21 +59,22 @@ static void find_prices(const Decider *decider, double *record) {
 /* The barrier's weight is epsilon X lambda_X, so that epsilon is a yearly return. */
 static bool solve_barrier(const Decider *decider, double *record) {
     const Investor *investor = &decider->model->problem->investor;
-    const Hamiltonian *local = &decider->local;
+    const Hamiltonian *hamiltonian = &decider->hamiltonian;
     ActionFields action = decider->row->barrier;
-    double weight = decider->settings.epsilon * local->price;
+    double weight = decider->settings.epsilon * hamiltonian->price;
     record[action.rate] = !investor->consumes
                               ? 0
-                              : barrier_consumption(investor->risk_aversion, local->price,
+                              : barrier_consumption(investor->risk_aversion, hamiltonian->price,
                                                     investor->min_rate, investor->max_rate, weight);
-    return barrier_solve(decider->barrier, local->terms.drift,
-                         weight * local->unit / local->curvature, record + action.weights);
+    return barrier_solve(decider->barrier, hamiltonian->terms.drift,
+                         weight * hamiltonian->unit / hamiltonian->curvature,
+                         record + action.weights);
 }
 
-static double hamiltonian(const Decider *decider, const Hamiltonian *local, const double *record,
-                          ActionFields action) {
-    return hamiltonian_value(&decider->model->problem->investor, decider->qp, local,
-                             record + action.weights, record[action.rate]);
+static double score(const Decider *decider, const Hamiltonian *hamiltonian, const double *record,
+                    ActionFields action) {
+    return hamiltonian_value(decider->model, decider->qp, hamiltonian, record + action.weights,
+                             record[action.rate]);
 }
 
 static void score_actions(const Decider *decider, double *record) {
@@ -82,10 +83,10 @@ static void score_actions(const Decider *decider, double *record) {
     double values[LENGTH(actions)];
     size_t count = row->has_barrier ? 3 : 2;
     for (size_t a = 0; a < count; a++)
-        values[a] = hamiltonian(decider, &decider->local, record, actions[a]);
+        values[a] = score(decider, &decider->hamiltonian, record, actions[a]);
     for (size_t a = 0; a < count; a++) {
         record[actions[a].residual] =
-            qp_residual(decider->qp, decider->local.terms, record + actions[a].weights);
+            qp_residual(decider->qp, decider->hamiltonian.terms, record + actions[a].weights);
         record[actions[a].gap] = values[1] - values[a];
         if (a > 0) record[actions[a].gain] = values[a] - values[0];
     }
@@ -94,16 +95,16 @@ static void score_actions(const Decider *decider, double *record) {
 /* The holdout's Hamiltonian is whole, whatever the decision left out. */
 static void score_on_holdout(const Decider *decider, double *record) {
     const StateRecord *row = decider->row;
-    WealthAdjoints reading = decider_read(decider, record, row->holdout, decider->other_shift);
-    reading.shift = decider->other_shift;
-    reading.hedging = true;
-    Hamiltonian local =
-        hamiltonian_make(decider->model, decider->costs, record, &reading, decider->other_drift);
-    double own = hamiltonian(decider, &local, record, row->reference), distance = 0;
-    record[row->qp.holdout_gain] = hamiltonian(decider, &local, record, row->qp) - own;
+    WealthAdjoints adjoints = decider_read(decider, record, row->holdout, decider->other_shift);
+    adjoints.shift = decider->other_shift;
+    adjoints.hedging = true;
+    Hamiltonian hamiltonian =
+        hamiltonian_make(decider->model, decider->costs, record, &adjoints, decider->other_drift);
+    double own = score(decider, &hamiltonian, record, row->reference), distance = 0;
+    record[row->qp.holdout_gain] = score(decider, &hamiltonian, record, row->qp) - own;
     if (row->has_barrier)
         record[row->barrier.holdout_gain] =
-            hamiltonian(decider, &local, record, row->barrier) - own;
+            score(decider, &hamiltonian, record, row->barrier) - own;
     for (size_t b = 0; b < decider->model->brownians; b++)
         distance = hypot(distance, record[row->value.zeta + b] - record[row->holdout.zeta + b]);
     record[row->holdout_shift_error] = distance;
@@ -122,8 +123,8 @@ static bool diagnose_decision(const Decider *decider, double *record) {
          i++)
         record[row->orders + i] = record[chosen + i] - decider->costs->holdings[i];
     if (decider->exact.model)
-        policy_action(&decider->exact, NULL, record, record + row->exact_weights,
-                      record + row->exact_rate);
+        decider->exact.act(&decider->exact, NULL, record, record + row->exact_weights,
+                           record + row->exact_rate);
     return true;
 }
 

@@ -11,37 +11,37 @@ void shifts_from_zeta(const Model *model, double *rows, size_t count) {
 }
 
 Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
-                             const WealthAdjoints *reading, double *drift) {
+                             const WealthAdjoints *adjoints, double *drift) {
     size_t n = model->assets, k = model->factors;
     const double *cross = model->problem->market.cross_covariance;
-    double wealth = state[STATE_WEALTH], slope = -wealth * reading->hessian[0];
-    double tolerance = reading->lambda / slope;
+    double wealth = state[STATE_WEALTH], slope = -wealth * adjoints->hessian[0];
+    double tolerance = adjoints->lambda / slope;
     model_drift(model, state + STATE_FACTORS, drift);
     for (size_t i = 0; i < n; i++) drift[i] *= tolerance;
-    for (size_t j = 0; reading->hedging && j < k; j++)
-        cblas_daxpy((int)n, reading->hessian[1 + j] / slope, cross + j, (int)k, drift, 1);
-    for (size_t i = 0; reading->shift && i < n; i++) drift[i] += reading->shift[i] / slope;
-    Hamiltonian local = {.terms = {.drift = drift},
-                         .curvature = wealth * slope,
-                         .unit = pow(wealth, 1 - model->problem->investor.risk_aversion)};
-    local.price = wealth * reading->lambda / local.unit;
+    for (size_t j = 0; adjoints->hedging && j < k; j++)
+        cblas_daxpy((int)n, adjoints->hessian[1 + j] / slope, cross + j, (int)k, drift, 1);
+    for (size_t i = 0; adjoints->shift && i < n; i++) drift[i] += adjoints->shift[i] / slope;
+    Hamiltonian hamiltonian = {.terms = {.drift = drift},
+                               .curvature = wealth * slope,
+                               .unit = pow(wealth, model->utility.degree)};
+    hamiltonian.price = wealth * adjoints->lambda / hamiltonian.unit;
     if (costs && costs->holdings)
-        local.terms = (QpTerms){drift, tolerance * costs->proportional / costs->holding_period,
-                                costs->holdings};
-    return local;
+        hamiltonian.terms = (QpTerms){
+            drift, tolerance * costs->proportional / costs->holding_period, costs->holdings};
+    return hamiltonian;
 }
 
-double hamiltonian_best_rate(const Investor *investor, const Hamiltonian *local) {
+double hamiltonian_best_rate(const Model *model, const Hamiltonian *hamiltonian) {
+    const Investor *investor = &model->problem->investor;
     if (!investor->consumes) return 0;
-    double rate = pow(local->price, -1 / investor->risk_aversion);
+    double rate = model->utility.inverse_marginal(&model->utility, hamiltonian->price);
     return fmin(fmax(rate, investor->min_rate), investor->max_rate);
 }
 
-double hamiltonian_value(const Investor *investor, Qp *qp, const Hamiltonian *local,
+double hamiltonian_value(const Model *model, Qp *qp, const Hamiltonian *hamiltonian,
                          const double *weights, double rate) {
-    double value = local->curvature * qp_objective(qp, local->terms, weights);
-    if (!investor->consumes) return value;
-    double power = 1 - investor->risk_aversion;
-    double utility = power == 0 ? log(rate) : pow(rate, power) / power;
-    return value + local->unit * (utility - local->price * rate);
+    double value = hamiltonian->curvature * qp_objective(qp, hamiltonian->terms, weights);
+    if (!model->problem->investor.consumes) return value;
+    double utility = model->utility.value(&model->utility, rate);
+    return value + hamiltonian->unit * (utility - hamiltonian->price * rate);
 }

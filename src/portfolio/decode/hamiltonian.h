@@ -28,10 +28,10 @@ void shifts_from_zeta(const Model *model, double *rows, size_t count);
 
 /* Keeps `drift`, n values of work space. `costs` may be null. */
 Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
-                             const WealthAdjoints *reading, double *drift);
+                             const WealthAdjoints *adjoints, double *drift);
 
 /* clip(inverse U'(lambda_X) / X), or 0 without consumption */
-double hamiltonian_best_rate(const Investor *investor, const Hamiltonian *local);
+double hamiltonian_best_rate(const Model *model, const Hamiltonian *hamiltonian);
 
-double hamiltonian_value(const Investor *investor, Qp *qp, const Hamiltonian *local,
+double hamiltonian_value(const Model *model, Qp *qp, const Hamiltonian *hamiltonian,
                          const double *weights, double rate);

@@ -3,7 +3,7 @@
 #include <cblas.h>
 #include <math.h>
 
-#include "qp/qp.h"
+#include "portfolio/model/myopic.h"
 
 /* With nothing held, all assets count alike. */
 static const double LEAST_SHARE = 1e-9;
@@ -44,27 +44,20 @@ static double drift_variance(const Market *market, size_t asset) {
 Status holding_period_of_problem(const Problem *problem, double *years) {
     SCRATCH(scratch);
     const Market *market = &problem->market;
-    size_t n = market->assets, k = market->factors;
-    double gamma = problem->investor.risk_aversion, *drift = NULL, *weights = NULL, *moves = NULL;
-    Qp *qp = NULL;
-    TRY(NEW(&scratch, drift, n));
+    size_t n = market->assets;
+    double *work = NULL, *weights = NULL, *moves = NULL;
+    TRY(NEW(&scratch, work, n));
     TRY(NEW(&scratch, weights, n));
     TRY(NEW(&scratch, moves, n));
-    for (size_t i = 0; i < n; i++) {
-        double tilt = cblas_ddot((int)k, market->loading + i * k, 1, market->long_run_mean, 1);
-        drift[i] = (market->excess_return[i] + tilt) / gamma;
-        moves[i] = drift_variance(market, i);
-    }
-    TRY(qp_create(&scratch, market->covariance, &problem->mandate, &qp));
-    if (!qp_solve(qp, (QpTerms){.drift = drift}, weights))
-        return FAIL(BAD_INPUT, "the optimum without costs was not found; give holding_period");
-    BandTerms terms = {n,
-                       market->covariance,
-                       weights,
-                       moves,
-                       gamma,
-                       problem->costs.proportional,
-                       problem->investor.horizon};
-    *years = holding_period_of_band(&terms, drift);
+    for (size_t i = 0; i < n; i++) moves[i] = drift_variance(market, i);
+    TRY(myopic_at_means(problem, weights, NULL));
+    BandTerms terms = {.assets = n,
+                       .covariance = market->covariance,
+                       .weights = weights,
+                       .drift_variance = moves,
+                       .risk_aversion = problem->investor.risk_aversion,
+                       .cost = problem->costs.proportional,
+                       .horizon = problem->investor.horizon};
+    *years = holding_period_of_band(&terms, work);
     return OK;
 }

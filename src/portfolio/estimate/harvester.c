@@ -127,8 +127,7 @@ static bool has_heavy_tails(Moments tails, bool tilted) {
 static StateStatus decide(Harvester *harvester, const double *sum, double *record) {
     record_sampling(harvester, sum, record);
     if (record[harvester->row.failed_paths] > 0) return STATE_NON_FINITE;
-    harvester->unit =
-        pow(record[STATE_WEALTH], 1 - harvester->decider.model->problem->investor.risk_aversion);
+    harvester->unit = pow(record[STATE_WEALTH], harvester->decider.model->utility.degree);
     record_estimate(harvester, sum, record);
     for (size_t i = harvester->row.value.lambda; i < harvester->row.signal_to_noise; i++)
         if (!isfinite(record[i])) return STATE_NON_FINITE;

@@ -75,7 +75,7 @@ static void walk_quads(Sampler *sampler, const Block *block, size_t steps, Doubl
     const Pathwise *pathwise = &sampler->pathwise;
     Walk *walk = &sampler->walk;
     size_t width = block->width, half = 2 * width;
-    double gamma = sampler->policy->model->problem->investor.risk_aversion;
+    double degree = sampler->policy->model->utility.degree;
     (coupled ? branch_twins : branch_increments)(sampler, block);
     double unfelt = take_first_step(sampler, block, steps);
     DoubleField per_wealth = {0};
@@ -83,7 +83,7 @@ static void walk_quads(Sampler *sampler, const Block *block, size_t steps, Doubl
     pathwise_finish(&sampler->pathwise, coupled ? WANT_REPLAY : WANT_GRADIENT, walk,
                     &sampler->shocks, width);
     for (size_t i = 0; i < sampler->plan->costates; i++) {
-        double power = i ? 1 - gamma : -gamma;
+        double power = i ? degree : degree - 1;
         double scale =
             exp(power * power * unfelt / 2) / sqrt(walk->dt) / (coupled ? 8 * TWIN_GAP : 4);
         DoubleField lane = {0};

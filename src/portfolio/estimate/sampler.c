@@ -70,7 +70,8 @@ void sampler_locate(Sampler *sampler, const double *state) {
     size_t k = model->factors;
     int q = (int)model->brownians;
     double linear[1 + 2 * MAX_FACTORS], *own = sampler->basis + k * model->brownians;
-    policy_action(sampler->policy, sampler->walk.pass, state, sampler->weights, &sampler->rate);
+    sampler->policy->act(sampler->policy, sampler->walk.pass, state, sampler->weights,
+                         &sampler->rate);
     model_expose(model, sampler->weights, linear, own);
     memcpy(sampler->loading[0], linear + control_shared(k), k * sizeof(double));
     double length = sampler->loading[0][k] = cblas_dnrm2(q, own, 1);

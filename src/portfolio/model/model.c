@@ -36,6 +36,7 @@ Status model_create(Arena *arena, const Problem *problem, Model *model) {
     size_t n = market->assets, k = market->factors, q = n + k;
     *model =
         (Model){.problem = problem, .assets = n, .factors = k, .costates = 1 + k, .brownians = q};
+    model->utility = utility_power(problem->investor.risk_aversion);
     TRY(NEW(arena, model->root, q * q));
     TRY(NEW(arena, model->factor_basis, k * q));
     TRY(NEW(arena, model->loadings, (1 + 2 * k) * n));

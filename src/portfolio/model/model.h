@@ -5,11 +5,13 @@
 #pragma once
 
 #include "portfolio/model/problem.h"
+#include "portfolio/model/utility.h"
 
 enum { MAX_COSTATES = 1 + MAX_FACTORS };
 
 typedef struct {
     const Problem *problem;
+    Utility utility;
     size_t assets, factors, costates, brownians;  /* n, k, m = 1 + k, q = n + k */
     double *root;                                 /* q x q: the joint Cholesky factor, (L 0; F) */
     double factor_root[MAX_FACTORS][MAX_FACTORS]; /* R */

@@ -18,7 +18,7 @@ static void add_scaled(const Pathwise *pathwise, Doubles weight, size_t first, D
 static void add_term(void *context, const Walk *walk) {
     const Pathwise *pathwise = context;
     size_t m = pathwise->costates;
-    double power = 1 - walk->policy->model->problem->investor.risk_aversion;
+    double power = walk->policy->model->utility.degree;
     EACH_DOUBLES (l, walk->lanes) {
         Doubles weight = DOUBLES(walk->term_weight, l), shift = {0};
         add_scaled(pathwise, weight, 0, pathwise->gradient, l);
@@ -35,13 +35,9 @@ static void add_term(void *context, const Walk *walk) {
 
 static void add_step(void *context, const Walk *walk) {
     Pathwise *pathwise = context;
-    const Market *market = &walk->policy->model->problem->market;
-    for (size_t j = 0, lanes = walk->lanes; j < market->factors; j++) {
-        const double *push = walk_pass(walk)->control[CONTROL_PUSH + j];
-        double *sensitivity = pathwise->sensitivity[1 + j], scale = walk->dt * pathwise->decay[j];
-        EACH_DOUBLES (l, lanes) DOUBLES(sensitivity, l) += scale * DOUBLES(push, l);
-        pathwise->decay[j] *= 1 - market->mean_reversion[j] * walk->dt;
-    }
+    Step step = walk_present_step(walk);
+    walk->dynamics->sensitivity(&step, pathwise->decay, pathwise->sensitivity + 1);
+    walk->dynamics->decay(&step, pathwise->decay);
 }
 
 Observer SIMD(latent_begin)(Pathwise *pathwise, const Walk *walk) {

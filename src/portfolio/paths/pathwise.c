@@ -10,7 +10,6 @@ Status pathwise_create(Arena *arena, const Policy *policy, Graph graph, Pathwise
         return NEW(arena, pathwise->gap, m);
     }
     TRY(NEW(arena, pathwise->jets, JET_SIZE * triangle_size(m)));
-    TRY(NEW(arena, pathwise->jacobian, policy_jacobian_size(policy)));
     TRY(policy_pass_create(arena, policy, &pathwise->first));
     return policy_pass_create(arena, policy, &pathwise->second);
 }

@@ -21,7 +21,6 @@ typedef struct {
     double decay[MAX_FACTORS]; /* the derivative of each factor in its own start */
     /* On the feedback graph, along each axis and each sum of two: */
     DoubleField *jets;
-    FloatField *jacobian;
     PolicyPass first, second;
 } Pathwise;
 

@@ -5,7 +5,7 @@
 #include "portfolio/model/consumption.h"
 
 void value_add_term(const Walk *walk, double *values) {
-    bool logarithmic = walk->policy->model->problem->investor.risk_aversion == 1;
+    bool logarithmic = walk->policy->model->utility.degree == 0;
     for (size_t l = 0; l < walk->lanes; l++)
         values[l] += logarithmic ? walk->discount * walk->log_amount[l] : walk->term_weight[l];
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 Status walk_create(Arena *arena, const Policy *policy, size_t passes, Walk *walk) {
-    *walk = (Walk){.policy = policy};
+    *walk = (Walk){.policy = policy, .dynamics = SIMD(linear_dynamics)()};
     TRY(NEW(arena, walk->state, PATH_FACTORS + policy->model->factors));
     TRY(NEW(arena, walk->log_amount, LANE_STRIDE));
     TRY(NEW(arena, walk->term_weight, LANE_STRIDE));

@@ -1,22 +1,9 @@
 /* The path kernel: it walks a block of paths, and an observer sums what it needs. Harvesting,
- * training and evaluation differ only in their observers.
- *
- * With e = (e_f, e_0) the loadings of log X on the normals z, v = |e|^2, and b = r + u.(alpha + A
- * Y)
- * - c, a step is
- *
- *     log X += (b - v / 2) dt + sqrt(dt) e.z        Y += kappa (theta - Y) dt + sqrt(dt) R z_f
- *
- * A term of the objective is its discount times exp((1 - gamma)(growth + log c)), over 1 - gamma
- * and in units of X_0^(1 - gamma). On a plain step, growth moves with log X. On a tilted step z has
- * the mean (1 - gamma) sqrt(dt) e, and the likelihood ratio cancels the shock in X^(1 - gamma), so
- * that
- *
- *     growth += (b - gamma v / 2) dt. */
+ * training and evaluation differ only in their observers. dynamics_simd.c has the formulas. */
 #pragma once
 
 #include "core/random/shocks.h"
-#include "portfolio/policy/policy.h"
+#include "portfolio/paths/dynamics.h"
 
 typedef struct Walk Walk;
 
@@ -28,14 +15,9 @@ typedef struct {
     void *context;
 } Observer;
 
-/* The lanes are copies of `width` draws, and every second copy is mirrored. */
-typedef struct {
-    const float *normal[MAX_COSTATES]; /* the factors', then wealth's own or null */
-    size_t width;
-} Noise;
-
 struct Walk {
     const Policy *policy;
+    const Dynamics *dynamics;
     PolicyPass *pass;
     DoubleField *state;
     size_t lanes, steps, step;
@@ -64,7 +46,17 @@ static inline const PolicyPass *walk_pass(const Walk *walk) {
     return walk->pass + (walk->taped ? walk->step : 0);
 }
 
-/* What remains. */
+static inline Step walk_present_step(const Walk *walk) {
+    return (Step){.model = walk->policy->model,
+                  .state = walk->state,
+                  .control = walk_pass(walk)->control,
+                  .noise = walk->noise,
+                  .lanes = walk->lanes,
+                  .dt = walk->dt,
+                  .tilted = walk->tilted};
+}
+
+/* The years that remain. */
 static inline double walk_horizon(const Walk *walk) {
     return walk->horizon - walk->dt * (double)walk->step;
 }

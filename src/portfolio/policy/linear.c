@@ -4,26 +4,10 @@
 #include <lapacke.h>
 #include <string.h>
 
-#include "qp/qp.h"
+#include "portfolio/model/consumption.h"
+#include "portfolio/model/myopic.h"
 
 enum { MAX_COLUMNS = 1 + 2 * MAX_FACTORS };
-
-/* The one portfolio of a market without factors maximises u.alpha - gamma u.Sigma u / 2. */
-static Status solve_constant(LinearPolicy *policy) {
-    SCRATCH(scratch);
-    const Problem *problem = policy->model->problem;
-    double gamma = problem->investor.risk_aversion, *drift = NULL;
-    Qp *qp = NULL;
-    TRY(NEW(&scratch, drift, problem->market.assets));
-    TRY(qp_create(&scratch, problem->market.covariance, &problem->mandate, &qp));
-    for (size_t i = 0; i < problem->market.assets; i++)
-        drift[i] = problem->market.excess_return[i] / gamma;
-    QpTerms terms = {.drift = drift};
-    if (!qp_solve(qp, terms, policy->portfolios))
-        return FAIL(FAILED, "the closed-form policy's QP could not be solved");
-    policy->growth = problem->market.rate + gamma * qp_objective(qp, terms, policy->portfolios);
-    return OK;
-}
 
 /* portfolios = (Sigma^-1 V / gamma)^T for V = (alpha A C), by way of L^-1 V. */
 static Status solve_unconstrained(Arena *arena, LinearPolicy *policy) {
@@ -64,18 +48,6 @@ static Status find_fields(LinearPolicy *policy) {
     return OK;
 }
 
-Status linear_create(Arena *arena, const Model *model, bool hedges, LinearPolicy *policy) {
-    size_t columns = 1 + 2 * model->factors;
-    *policy = (LinearPolicy){.model = model,
-                             .columns = columns,
-                             .rows = columns + size_min(columns, model->brownians),
-                             .hedges = hedges && model->factors > 0};
-    TRY(NEW(arena, policy->portfolios, columns * model->assets));
-    TRY(NEW(arena, policy->fields, columns * policy->rows));
-    TRY(model->factors ? solve_unconstrained(arena, policy) : solve_constant(policy));
-    return find_fields(policy);
-}
-
 void linear_tabulate(const LinearPolicy *policy, double horizon, LinearTable table) {
     size_t k = policy->model->factors, m = 1 + k, rows = policy->rows;
     double slope[MAX_FACTORS * MAX_COSTATES];
@@ -89,7 +61,10 @@ void linear_tabulate(const LinearPolicy *policy, double horizon, LinearTable tab
         }
 }
 
-void linear_weights(const LinearPolicy *policy, const double *state, double *weights) {
+static void act(const Policy *base, const PolicyPass *pass, const double *state, double *weights,
+                double *rate) {
+    (void)pass;
+    const LinearPolicy *policy = base->self;
     size_t n = policy->model->assets, k = policy->model->factors, m = 1 + k;
     double slope[MAX_FACTORS * MAX_COSTATES], amounts[MAX_COLUMNS] = {1};
     memcpy(amounts + 1, state + STATE_FACTORS, k * sizeof(double));
@@ -99,4 +74,29 @@ void linear_weights(const LinearPolicy *policy, const double *state, double *wei
     memset(weights, 0, n * sizeof(double));
     for (size_t c = 0; c < policy->columns; c++)
         cblas_daxpy((int)n, amounts[c], policy->portfolios + c * n, 1, weights, 1);
+    *rate = best_consumption(&base->model->problem->investor, policy->growth, state[STATE_HORIZON]);
+}
+
+Status policy_linear(Arena *arena, const Model *model, bool hedges, Policy *policy) {
+    size_t columns = 1 + 2 * model->factors;
+    LinearPolicy *self = NULL;
+    TRY(NEW(arena, self, 1));
+    *policy = (Policy){.model = model,
+                       .self = self,
+                       .act = act,
+                       .control = SIMD(linear_control),
+                       .tangent = SIMD(linear_tangent)};
+    *self = (LinearPolicy){.model = model,
+                           .columns = columns,
+                           .rows = columns + size_min(columns, model->brownians),
+                           .hedges = hedges && model->factors > 0};
+    TRY(NEW(arena, self->portfolios, columns * model->assets));
+    TRY(NEW(arena, self->fields, columns * self->rows));
+    TRY(model->factors ? solve_unconstrained(arena, self)
+                       : myopic_at_means(model->problem, self->portfolios, &self->growth));
+    return find_fields(self);
+}
+
+Status policy_exact(Arena *arena, const Model *model, Policy *policy) {
+    return policy_linear(arena, model, true, policy);
 }

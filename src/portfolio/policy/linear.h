@@ -6,6 +6,7 @@
  * so a path step costs the same however many assets there are. */
 #pragma once
 
+#include "portfolio/policy/policy.h"
 #include "portfolio/policy/riccati.h"
 
 typedef struct {
@@ -20,10 +21,16 @@ typedef struct {
 } LinearPolicy;
 
 /* The market has no factors, or the mandate no limits. */
-Status linear_create(Arena *arena, const Model *model, bool hedges, LinearPolicy *policy);
+Status policy_linear(Arena *arena, const Model *model, bool hedges, Policy *policy);
 
 /* Each row's intercept and slopes in the factors, at a remaining horizon. */
 typedef double LinearTable[2 * (1 + 2 * MAX_FACTORS)][MAX_COSTATES];
 
 void linear_tabulate(const LinearPolicy *policy, double horizon, LinearTable table);
-void linear_weights(const LinearPolicy *policy, const double *state, double *weights);
+
+SIMD_DECLARE(void, linear_control,
+             (const Policy *policy, const PolicyPass *pass, DoubleField *state, double horizon,
+              size_t lanes, bool differentiated));
+SIMD_DECLARE(void, linear_tangent,
+             (const Policy *policy, const PolicyPass *const pass[3], const Curve *curve,
+              size_t lanes));

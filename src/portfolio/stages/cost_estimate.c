@@ -14,7 +14,7 @@ static const double TYPICAL_ROUNDS = 16;
 double cost_step(const Policy *policy, bool differentiated) {
     double n = (double)policy->model->assets, m = (double)policy->model->costates;
     double seconds = SECONDS_A_COMPONENT * m * (policy->model->problem->investor.consumes ? 5 : 1);
-    if (policy->form != BY_NETWORK) return seconds;
+    if (!policy->actor) return seconds;
     const Net *net = &policy->actor->net;
     double exponentials = n;
     for (size_t i = 1; net->activation != LEAKY_RELU && i < net->layers; i++)
@@ -34,7 +34,8 @@ double cost_state(const Policy *policy, const HarvestSettings *harvest) {
     double m = (double)policy->model->costates, paths = (double)harvest->paths;
     double nested = (double)harvest->outer_paths * (double)harvest->inner_paths;
     if (harvest->graph == FEEDBACK) {
-        paths *= 1 + m * (m + 1) * (policy_jacobian_size(policy) ? 0.5 : 1);
+        paths *= 1 + m * (m + 1) *
+                         (policy->actor && policy->actor->net.activation == LEAKY_RELU ? 0.5 : 1);
         nested *= 1 + m;
     }
     double rounds = harvest->tolerance > 0

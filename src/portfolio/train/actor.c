@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "portfolio/model/consumption.h"
+#include "portfolio/model/myopic.h"
+#include "portfolio/policy/chart.h"
 #include "portfolio/train/train.h"
 
 /* In spreads of a factor over the horizon: how far from its mean paths start, and how much further
@@ -20,22 +22,6 @@ StateRanges train_ranges(const Problem *problem, const TrainSettings *settings,
         range[1] = fmax(mean + reach, queries ? queries->range[STATE_FACTORS + j][1] : mean);
     }
     return ranges;
-}
-
-Status train_anchor(const Model *model, double *weights, double *rate, double *growth) {
-    SCRATCH(scratch);
-    const Problem *problem = model->problem;
-    double gamma = problem->investor.risk_aversion, *drift = NULL;
-    Qp *qp = NULL;
-    TRY(NEW(&scratch, drift, model->assets));
-    TRY(qp_create(&scratch, problem->market.covariance, &problem->mandate, &qp));
-    model_drift(model, problem->market.long_run_mean, drift);
-    for (size_t i = 0; i < model->assets; i++) drift[i] /= gamma;
-    QpTerms terms = {.drift = drift};
-    if (!qp_solve(qp, terms, weights)) return FAIL(FAILED, "the myopic QP could not be solved");
-    *growth = problem->market.rate + gamma * qp_objective(qp, terms, weights);
-    *rate = best_consumption(&problem->investor, *growth, problem->investor.horizon / 2);
-    return OK;
 }
 
 /* Maps the range to [-2, 2]. Beyond [low, high] the input stands still, so that an actor cannot
@@ -63,10 +49,11 @@ static void scale_inputs(const Problem *problem, const StateRanges *ranges, bool
 static Status start_myopic(const Model *model, Actor *actor) {
     SCRATCH(scratch);
     Chart chart;
-    double *weights = NULL, rate = 0, growth = 0;
+    double *weights = NULL, growth = 0;
     TRY(NEW(&scratch, weights, model->assets));
     TRY(chart_create(&scratch, model->problem, actor, &chart));
-    TRY(train_anchor(model, weights, &rate, &growth));
+    TRY(myopic_at_means(model->problem, weights, &growth));
+    double rate = best_consumption(&model->problem->investor, growth, actor->horizon / 2);
     chart_invert(&chart, weights, rate, net_flatten_output(&actor->net));
     return OK;
 }

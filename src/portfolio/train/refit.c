@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "portfolio/policy/actor.h"
 #include "runtime/learn.h"
 
 enum { PART_LANES = 64, PARTS = 4 };
@@ -20,7 +21,7 @@ typedef struct {
 
 static void load_example(const Fitter *fitter, size_t index, size_t l, double *horizons) {
     const Model *model = fitter->policy->model;
-    const Chart *chart = &fitter->policy->chart;
+    const Chart *chart = &((const ActorPolicy *)fitter->policy->self)->chart;
     size_t n = model->assets;
     const double *state = fitter->examples->states + index * state_size(&model->problem->market);
     const double *action = fitter->examples->actions + index * (n + 1);
@@ -43,16 +44,17 @@ static void load_example(const Fitter *fitter, size_t index, size_t l, double *h
 static void differentiate(void *context, size_t step, size_t part, float *gradient, float *loss) {
     Fitter *fitter = context;
     const Net *net = &fitter->policy->actor->net;
-    const Chart *chart = &fitter->policy->chart;
+    const Chart *chart = &((const ActorPolicy *)fitter->policy->self)->chart;
     _Alignas(64) DoubleField horizons;
     size_t first =
         (size_t)(random_uniform(fitter->stream, step * PARTS + part) * (double)fitter->usable);
     for (size_t l = 0; l < PART_LANES; l++)
         load_example(fitter, fitter->indices[(first + l) % fitter->usable], l, horizons);
-    SIMD(actor_act)(fitter->policy, &fitter->pass, fitter->state, horizons, PART_LANES, true);
+    SIMD(actor_act)
+    (fitter->policy, actor_pass(&fitter->pass), fitter->state, horizons, PART_LANES, true);
     FloatField squares = {0};
     for (size_t i = 0; i < chart->outputs; i++) {
-        const float *value = chart_squashed(chart, &fitter->pass.chart, i),
+        const float *value = chart_squashed(chart, &actor_pass(&fitter->pass)->chart, i),
                     *target = fitter->targets[i];
         float *back = fitter->back.value[net->layers][i];
         for (size_t l = 0; l < PART_LANES; l++) {
@@ -61,7 +63,7 @@ static void differentiate(void *context, size_t step, size_t part, float *gradie
         }
     }
     for (size_t l = 0; l < PART_LANES; l++) *loss += squares[l];
-    SIMD(net_backward)(net, &fitter->pass.net, &fitter->back, PART_LANES, gradient);
+    SIMD(net_backward)(net, &actor_pass(&fitter->pass)->net, &fitter->back, PART_LANES, gradient);
 }
 
 static Status create_fitter(Arena *arena, Fitter *fitter) {
@@ -70,7 +72,7 @@ static Status create_fitter(Arena *arena, Fitter *fitter) {
     TRY(policy_pass_create(arena, policy, &fitter->pass));
     TRY(net_pass_create(arena, &policy->actor->net, &fitter->back));
     TRY(NEW(arena, fitter->state, PATH_FACTORS + policy->model->factors));
-    TRY(NEW(arena, fitter->targets, policy->chart.outputs));
+    TRY(NEW(arena, fitter->targets, net_outputs(&policy->actor->net)));
     TRY(NEW(arena, fitter->indices, examples->count));
     for (size_t s = 0; s < examples->count; s++)
         if (!isnan(examples->actions[s * (policy->model->assets + 1)]))

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "portfolio/model/myopic.h"
 #include "portfolio/paths/tape.h"
 #include "portfolio/paths/value.h"
 
@@ -94,7 +95,7 @@ static void differentiate(void *context, size_t epoch, size_t part, float *gradi
 static Status create_trainer(Arena *arena, const Model *model, const Actor *actor,
                              Trainer *trainer) {
     const TrainSettings *settings = trainer->settings;
-    double *weights = NULL, rate = 0, size = 0;
+    double *weights = NULL, size = 0;
     trainer->lanes = LEAST_LANES;
     while (trainer->lanes < MAX_LANES && 2 * trainer->lanes * USUAL_PARTS <= settings->batch)
         trainer->lanes *= 2;
@@ -102,7 +103,7 @@ static Status create_trainer(Arena *arena, const Model *model, const Actor *acto
     trainer->parts = size_min(trainer->blocks, MOST_PARTS);
     TRY(NEW(arena, weights, model->assets));
     TRY(NEW(arena, trainer->draws, 1));
-    TRY(train_anchor(model, weights, &rate, &trainer->growth));
+    TRY(myopic_at_means(model->problem, weights, &trainer->growth));
     TRY(policy_from_actor(arena, model, actor, &trainer->policy));
     TRY(tape_create(arena, &trainer->policy, settings->steps, !settings->plain, &trainer->tape));
     trainer->worst_loss = 3 + 3 * fabs(walk_block(trainer, 0, 0, actor->horizon, &size));

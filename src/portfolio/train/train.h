@@ -1,7 +1,7 @@
 /* Direct policy optimisation: making an actor, and training it on simulated utility. */
 #pragma once
 
-#include "portfolio/job/states.h"
+#include "portfolio/model/states.h"
 #include "portfolio/policy/policy.h"
 #include "runtime/learn.h"
 
@@ -19,6 +19,3 @@ Status actor_create(Arena *arena, const Model *model, const TrainSettings *setti
 Status actor_train(Arena *arena, Run *run, const char *stage, const Model *model,
                    const TrainSettings *settings, const StateRanges *ranges, Actor *actor,
                    FitResult *learned);
-
-/* The myopic action at the factors' long-run means, and the certain rate that it is worth. */
-Status train_anchor(const Model *model, double *weights, double *rate, double *growth);
