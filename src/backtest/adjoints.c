@@ -154,8 +154,8 @@ static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIG
     return OK;
 }
 
-static Status serve_period(Arena *lasting, RefitPeriod *period, LastActor *memory, double *records,
-                           double grid[GRID_FIGURES]) {
+static Status train_and_harvest(Arena *lasting, RefitPeriod *period, LastActor *memory,
+                                double *records, double grid[GRID_FIGURES]) {
     SCRATCH(scratch);
     Problem *problem = &period->problem;
     FitResult learned;
@@ -197,7 +197,7 @@ static Status write_adjoints(const RefitPeriod *period, const double *records,
     return OK;
 }
 
-static Status gather_one(const RefitPeriod *common, double *records) {
+static Status run_aversion(const RefitPeriod *common, double *records) {
     SCRATCH(scratch);
     const Backtest *backtest = common->backtest;
     size_t refits = backtest_refits(backtest), length = backtest->rules.actor.refit;
@@ -208,8 +208,9 @@ static Status gather_one(const RefitPeriod *common, double *records) {
         RefitPeriod period = *common;
         period.refit = refit, period.first_day = refit * length;
         period.days = size_min(length, backtest->days - period.first_day);
-        TRY(serve_period(&scratch, &period, &memory,
-                         records + period.first_day * daily_size(backtest->panel.assets), grid));
+        TRY(train_and_harvest(&scratch, &period, &memory,
+                              records + period.first_day * daily_size(backtest->panel.assets),
+                              grid));
         for (size_t f = 0; f < GRID_FIGURES; f++) grids[f * refits + refit] = grid[f];
     }
     return ON_ROOT(write_adjoints(common, records, grids));
@@ -221,8 +222,8 @@ static Status run(Session *session) {
     size_t each = backtest->days * daily_size(backtest->panel.assets);
     TRY(all_allocated(NEW(session->arena, state->adjoints, backtest->aversion_count * each)));
     for (size_t g = 0; g < backtest->aversion_count; g++)
-        TRY(gather_one(&(RefitPeriod){.run = session->run, .backtest = backtest, .aversion = g},
-                       state->adjoints + g * each));
+        TRY(run_aversion(&(RefitPeriod){.run = session->run, .backtest = backtest, .aversion = g},
+                         state->adjoints + g * each));
     return OK;
 }
 

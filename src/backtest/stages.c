@@ -4,7 +4,6 @@
 
 #include "backtest/load.h"
 #include "backtest/metrics.h"
-#include "backtest/sweep.h"
 #include "backtest/universe.h"
 
 Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,
@@ -76,33 +75,12 @@ static Status lay_out(Session *session) {
     const Panel *panel = &backtest->panel;
     TRY(store_axis(store, "asset", panel->assets, backtest->source->history.names));
     TRY(backtest_date_axis(backtest, store, "date", backtest->days + 1, 1));
-    TRY(sweep_lay_out(backtest, store));
+    TRY(store_axis(store, "variant", backtest->variant_count, NULL));
     TRY(write_variants(backtest, store));
     TRY(store_put(store, "backtest/price", "date,asset",
                   panel->prices + backtest->first * panel->assets));
     TRY(write_universe(backtest, store));
     return write_attributes(backtest, store);
-}
-
-static Status estimate(Session *session) {
-    static const double SECONDS_A_COVARIANCE = 4e-9; /* of one entry on one day */
-    const BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
-    double n = (double)backtest->panel.assets, days = (double)backtest->days;
-    double variants = (double)backtest->variant_count;
-    double record = (double)(sweep_record_size(backtest) * sizeof(double));
-    double walk = days * n * (n + (double)backtest->rules.window) * SECONDS_A_COVARIANCE / 2;
-    session->cost.core_seconds += variants * (backtest->factors ? 3 : 2) * walk;
-    session->cost.rank_bytes += 5 * record + 64 * n * n + 40 * n * (double)backtest->panel.rows;
-    session->cost.file_bytes += variants * record + 8 * n * days;
-    return OK;
-}
-
-static Status sweep(Session *session) {
-    const BacktestRun *state = session->context;
-    Status status = sweep_run(session->run, &state->backtest, state->adjoints);
-    session->flagged = status == FLAGGED;
-    return session->flagged ? OK : status;
 }
 
 static Status load(Session *session) {
@@ -119,8 +97,6 @@ static Status share(Session *session) {
 }
 
 static const Stage HISTORY_STAGE = {.lay_out = lay_out};
-static const Stage SWEEP_STAGE = {
-    .estimate = estimate, .run = sweep, .summarise = backtest_summarise};
 static const Stage *const STAGES[] = {&HISTORY_STAGE, &ADJOINTS_STAGE, &SWEEP_STAGE, NULL};
 
 const Family BACKTEST_FAMILY = {.section = "backtest",

@@ -10,7 +10,7 @@ typedef struct {
 } BacktestRun;
 
 extern const Family BACKTEST_FAMILY;
-extern const Stage ADJOINTS_STAGE;
+extern const Stage ADJOINTS_STAGE, SWEEP_STAGE;
 
 /* Declares an axis labelled by the dates of every `stride`th day. Rank 0 only. */
 Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,

@@ -1,10 +1,10 @@
-#include "backtest/sweep.h"
-
+/* The stage that walks every variant: a farm, in which each strategy is a piece. */
 #include <math.h>
 #include <string.h>
 
 #include "backtest/adjoints.h"
 #include "backtest/metrics.h"
+#include "backtest/stages.h"
 #include "backtest/walk.h"
 
 /* A variant's record is each series for all strategies, and then this. */
@@ -36,7 +36,7 @@ static size_t books_size(const Backtest *backtest) {
     return STRATEGIES * book_offset(backtest, BOOK_SERIES);
 }
 
-size_t sweep_record_size(const Backtest *backtest) {
+static size_t record_size(const Backtest *backtest) {
     return books_size(backtest) + sizeof(Verdict) / sizeof(double);
 }
 
@@ -44,10 +44,10 @@ static size_t place_of(const Backtest *backtest, size_t series, size_t strategy)
     return STRATEGIES * book_offset(backtest, series) + strategy * book_length(backtest, series);
 }
 
-Status sweep_lay_out(const Backtest *backtest, Store *store) {
+static Status lay_out(Session *session) {
+    Store *store = session->store;
     static char *const names[STRATEGIES] = {"decoder", "cost_blind", "myopic", "actor",
                                             "equal_weight"};
-    TRY(store_axis(store, "variant", backtest->variant_count, NULL));
     TRY(store_axis(store, "strategy", STRATEGIES, names));
     TRY(store_axis(store, "other", STRATEGIES - 1, names + 1));
     TRY(store_axis(store, "metric", METRICS, METRIC_NAMES));
@@ -62,33 +62,28 @@ Status sweep_lay_out(const Backtest *backtest, Store *store) {
     return OK;
 }
 
-typedef struct {
-    const Backtest *backtest;
-    const double *adjoints;
-} Sweep;
-
 /* The closed-form route walks only the first three. */
 static const Strategy WALKED[STRATEGIES] = {COST_BLIND, DECODER, EQUAL_WEIGHT, MYOPIC, ACTOR};
 enum { CLOSED_FORM_WALKS = 3 };
 
 /* In closed form the myopic QP is the decoder, and the optimal actor is the cost-blind QP. */
-static Strategy stand_in(const Sweep *sweep, Strategy strategy) {
-    if (sweep->adjoints) return strategy;
+static Strategy stand_in(const BacktestRun *state, Strategy strategy) {
+    if (state->adjoints) return strategy;
     return strategy == MYOPIC ? DECODER : strategy == ACTOR ? COST_BLIND : strategy;
 }
 
 static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    const Sweep *sweep = context;
-    const Backtest *backtest = sweep->backtest;
+    const BacktestRun *state = context;
+    const Backtest *backtest = &state->backtest;
     size_t aversion = item.index / (backtest->variant_count / backtest->aversion_count);
     size_t skipped = aversion * backtest->days * daily_size(backtest->panel.assets);
     return backtest_walk(backtest, &backtest->variants[item.index], WALKED[number],
-                         sweep->adjoints ? sweep->adjoints + skipped : NULL, piece);
+                         state->adjoints ? state->adjoints + skipped : NULL, piece);
 }
 
 static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
     (void)item;
-    const Backtest *backtest = ((Sweep *)context)->backtest;
+    const Backtest *backtest = &((BacktestRun *)context)->backtest;
     for (Strategy strategy = 0; strategy < STRATEGIES; strategy++)
         for (size_t s = 0; s < BOOK_SERIES && stand_in(context, strategy) == WALKED[number]; s++)
             memcpy(sum + place_of(backtest, s, strategy), piece + book_offset(backtest, s),
@@ -99,7 +94,7 @@ static Status merge(void *context, FarmItem item, size_t number, const double *p
 static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
                        double *output) {
     (void)item, (void)pieces;
-    const Backtest *backtest = ((Sweep *)context)->backtest;
+    const Backtest *backtest = &((BacktestRun *)context)->backtest;
     Verdict verdict = {0};
     Track tracks[STRATEGIES];
     for (size_t s = 0; s < STRATEGIES; s++) {
@@ -116,20 +111,18 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
     return OK;
 }
 
-static Status find_ruin(const Backtest *backtest, Store *store) {
-    double status[MAX_VARIANTS];
-    TRY(store_read(store, "backtest/status", backtest->variant_count, status));
-    for (size_t v = 0; v < backtest->variant_count; v++)
-        if (status[v] != 0) return FAIL(FLAGGED, "a strategy lost all of its capital");
-    return OK;
-}
-
-Status sweep_run(Run *run, const Backtest *backtest, const double *adjoints) {
-    Sweep sweep = {backtest, adjoints};
-    size_t books = books_size(backtest), record = sweep_record_size(backtest);
-    Farm farm = {
-        0,      books / STRATEGIES, books, record,  adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
-        &sweep, simulate,           merge, conclude};
+static Status run(Session *session) {
+    BacktestRun *state = session->context;
+    const Backtest *backtest = &state->backtest;
+    size_t books = books_size(backtest), record = record_size(backtest);
+    Farm farm = {.piece_size = books / STRATEGIES,
+                 .sum_size = books,
+                 .output_size = record,
+                 .first_pieces = state->adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
+                 .context = state,
+                 .simulate = simulate,
+                 .merge = merge,
+                 .conclude = conclude};
     Column columns[BOOK_SERIES + LENGTH(VERDICT_PARTS)];
     for (size_t s = 0; s < BOOK_SERIES; s++)
         columns[s] = (Column){SERIES_NAMES[s], place_of(backtest, s, 0),
@@ -142,6 +135,34 @@ Status sweep_run(Run *run, const Backtest *backtest, const double *adjoints) {
                      .outputs = columns,
                      .output_count = LENGTH(columns),
                      .status = {"backtest/status", record - 1, 1}};
-    TRY(run_stream(run, "backtest", &farm, &stream));
-    return ON_ROOT(find_ruin(backtest, run_store(run)));
+    return run_stream(session->run, "backtest", &farm, &stream);
 }
+
+/* Flags the result if a strategy lost all of its capital. */
+static Status find_ruin(Session *session) {
+    const BacktestRun *state = session->context;
+    double status[MAX_VARIANTS];
+    TRY(store_read(session->store, "backtest/status", state->backtest.variant_count, status));
+    for (size_t v = 0; v < state->backtest.variant_count; v++) session->flagged |= status[v] != 0;
+    return OK;
+}
+
+static Status estimate(Session *session) {
+    static const double SECONDS_A_COVARIANCE = 4e-9; /* of one entry on one day */
+    const BacktestRun *state = session->context;
+    const Backtest *backtest = &state->backtest;
+    double n = (double)backtest->panel.assets, days = (double)backtest->days;
+    double variants = (double)backtest->variant_count;
+    double record = (double)(record_size(backtest) * sizeof(double));
+    double walk = days * n * (n + (double)backtest->rules.window) * SECONDS_A_COVARIANCE / 2;
+    session->cost.core_seconds += variants * (backtest->factors ? 3 : 2) * walk;
+    session->cost.rank_bytes += 5 * record + 64 * n * n + 40 * n * (double)backtest->panel.rows;
+    session->cost.file_bytes += variants * record + 8 * n * days;
+    return OK;
+}
+
+const Stage SWEEP_STAGE = {.estimate = estimate,
+                           .lay_out = lay_out,
+                           .run = run,
+                           .write = find_ruin,
+                           .summarise = backtest_summarise};

@@ -140,7 +140,10 @@ Fallback trader_choose(Trader *trader, size_t day, const double *adjoints, doubl
     Fallback fallback = NO_FALLBACK;
     market_estimate_locate(&trader->estimate, day);
     set_limits(trader);
-    if (trader->strategy == EQUAL_WEIGHT) return choose_equal(trader, weights), NO_FALLBACK;
+    if (trader->strategy == EQUAL_WEIGHT) {
+        choose_equal(trader, weights);
+        return NO_FALLBACK;
+    }
     if (trader->strategy != ACTOR) {
         fallback = decode(trader, day, trader->strategy == MYOPIC ? NULL : adjoints, weights);
         if (fallback == NO_FALLBACK) return fallback;

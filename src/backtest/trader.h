@@ -19,7 +19,7 @@ typedef struct {
     double *drift, *work, *row_prices;
 } Trader;
 
-/* The trader must stay where it is. */
+/* The trader points into itself, so it must not be copied afterwards. */
 Status trader_create(Arena *arena, Strategy strategy, const Account *account, Trader *trader);
 
 /* For the day that the account has been valued on. `adjoints` is null on the closed-form route. */

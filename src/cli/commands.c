@@ -65,11 +65,11 @@ Status command_show(const Arguments *arguments) {
     return ON_ROOT(show_output(arguments->input));
 }
 
-/* Prints why the result was flagged, if its family says, even under --quiet. */
+/* Prints why the result was flagged, if a stage says, even under --quiet. */
 static Status run_and_show(const Arguments *arguments, Session *session) {
     Status status = driver_run(session, &arguments->run);
     progress_clear();
-    if (status == FLAGGED && session->family->verdict && shard_is_root())
+    if (status == FLAGGED && session->has_reason && shard_is_root())
         fprintf(stderr, "costate: %s\n", error_message());
     if ((status == OK || status == FLAGGED) && !arguments->quiet)
         TRY(ON_ROOT(show_output(arguments->run.path)));

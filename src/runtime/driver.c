@@ -25,6 +25,10 @@ static bool is_wanted(const Stage *stage, const Session *session) {
     return !stage->wanted || stage->wanted(session);
 }
 
+static bool is_stored(const Stage *stage, const Session *session) {
+    return !stage->group || store_has(session->store, stage->group);
+}
+
 Status driver_keys(Arena *arena, const Family *family, const KeyGroup *const **keys) {
     const KeyGroup **all = NULL;
     size_t count = 0;
@@ -100,18 +104,25 @@ static Status run_stages(Session *session) {
     return OK;
 }
 
+static Status judge(Session *session) {
+    const Stage *stage = NULL;
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (is_stored(stage, session)) TRY(call(stage->judge, session));
+    return OK;
+}
+
 Status driver_run(Session *session, const RunOptions *options) {
-    const Family *family = session->family;
     RunIdentity identity = {0};
     Status loaded = shard_is_root() ? load_and_identify(session, &identity) : allocate(session);
     TRY(shard_agree(loaded));
     TRY(share(session));
-    TRY(shard_agree(call(family->prepare, session)));
+    TRY(shard_agree(call(session->family->prepare, session)));
     TRY(run_open(session->arena, options, &identity, &session->run));
     session->store = run_store(session->run);
     if (!run_is_finished(session->run)) TRY(run_stages(session));
-    Status verdict = family->verdict ? ON_ROOT(family->verdict(session->store)) : OK;
-    if (verdict != OK && verdict != FLAGGED) return verdict;
+    Status verdict = ON_ROOT(judge(session));
+    session->has_reason = verdict == FLAGGED;
+    if (verdict != OK && !session->has_reason) return verdict;
     TRY(run_finish(session->run, session->flagged ? FLAGGED : verdict));
     return run_outcome(session->run);
 }
@@ -136,8 +147,7 @@ static Status summarise(Session *session) {
     const Stage *stage = NULL;
     TRY(session->family->restore ? driver_load(session) : allocate(session));
     for (size_t i = 0; (stage = enter(session, i)); i++)
-        if (!stage->group || store_has(session->store, stage->group))
-            TRY(call(stage->summarise, session));
+        if (is_stored(stage, session)) TRY(call(stage->summarise, session));
     return OK;
 }
 

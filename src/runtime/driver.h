@@ -32,6 +32,7 @@ typedef struct {
     Store *store;     /* on rank 0, the output */
     bool policy_only; /* there is no output, and only stages that make the policy run */
     bool flagged;     /* a stage sets this on rank 0 to end the run with FLAGGED */
+    bool has_reason;  /* a judge flagged the result, and the error message says why */
     CostEstimate cost;
     FILE *summary; /* a buffer in memory */
 } Session;
@@ -55,10 +56,10 @@ typedef struct {
     SessionHook *write;    /* after `run`, if there is an output */
     bool makes_policy;     /* the C API runs it too, with no output */
 
-    /* Appends to `summary` from the finished `store`, if that holds `group` (or always, if null).
-     * The context is what the family's `restore` made of it. */
+    /* The rest read the finished `store`, if that holds `group` (or always, if that is null). */
     const char *group;
-    SessionHook *summarise;
+    SessionHook *judge;     /* OK, or FLAGGED with the reason; a rerun asks again */
+    SessionHook *summarise; /* appends to `summary`; the context is as `restore` left it */
 } Stage;
 
 typedef struct Family {
@@ -70,7 +71,6 @@ typedef struct Family {
     SessionHook *restore; /* optional: fills it from `source` instead, and sets `job` */
     SessionHook *share;   /* collective: gives rank 0's context to the others */
     SessionHook *prepare; /* optional, on every rank: builds what the stages need */
-    Status (*verdict)(Store *store); /* optional: OK, or FLAGGED with the reason */
 } Family;
 
 /* Every key of the family's jobs. Ends in null. */

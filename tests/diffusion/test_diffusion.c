@@ -1,8 +1,8 @@
 /* The diffusion's step, adjoints and tallies, against finite differences and closed forms. */
 #include "check.h"
 
+#include "diffusion/estimate/tally.h"
 #include "diffusion/job/plan.h"
-#include "diffusion/stages/tally.h"
 
 enum { MIDDLE = 50, STEPS = 100 };
 

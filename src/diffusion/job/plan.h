@@ -1,12 +1,16 @@
 /* A diffusion job, loaded: the model, and what a command is to do with it. */
 #pragma once
 
-#include "diffusion/stages/matching.h"
-#include "diffusion/stages/query.h"
+#include "diffusion/estimate/matching.h"
 #include "io/job/data.h"
 #include "io/job/keys.h"
 
 enum { MOST_PATHS = 1000000000 };
+
+typedef struct {
+    uint64_t seed;
+    size_t states, paths;
+} QuerySettings;
 
 typedef struct {
     uint64_t seed;

@@ -92,10 +92,11 @@ static Status summarise(Session *session) {
     static const Caption texts[] = {
         {"Process", "process"}, {"Noise", "noise"}, {"Policy", "policy"}};
     static const Caption figures[] = {{"Steps", "steps"}, {"Memory R", "memory"}};
-    for (size_t i = 0; i < LENGTH(texts); i++) TRY(print_text(out, store, "diffusion", texts[i]));
-    TRY(print_figures(out, store, "diffusion", figures, LENGTH(figures)));
-    return print_figures(out, store, "posterior", &(Caption){"Exact log-evidence", "log_evidence"},
-                         1);
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        TRY(summary_add_text(out, store, "diffusion", texts[i]));
+    TRY(summary_add_figures(out, store, "diffusion", figures, LENGTH(figures)));
+    return summary_add_figures(out, store, "posterior",
+                               &(Caption){"Exact log-evidence", "log_evidence"}, 1);
 }
 
 static Status write_path_steps(Session *session) {
@@ -121,5 +122,4 @@ const Family DIFFUSION_FAMILY = {.section = "diffusion",
                                  .stages = STAGES,
                                  .context_size = sizeof(DiffusionPlan),
                                  .load = load,
-                                 .share = share,
-                                 .verdict = diffusion_verdict};
+                                 .share = share};

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "diffusion/stages/sampling.h"
+#include "diffusion/estimate/sampling.h"
 #include "diffusion/stages/stages.h"
 #include "runtime/shard/shard.h"
 
@@ -185,6 +185,32 @@ static Status run(Session *session) {
     return ON_ROOT(write_samples(plan, &summary, session->store));
 }
 
+static Status judge(Session *session) {
+    Store *store = session->store;
+    SCRATCH(scratch);
+    double status = 0, failed = 0, miss = 0;
+    char *verdict = NULL, *kind = NULL;
+    TRY(store_get_number(store, "samples", "status", &status));
+    if (status == SAMPLES_GOOD) return OK;
+    TRY(store_get_number(store, "samples", "failed", &failed));
+    if (status == SAMPLES_FAILED_PATHS)
+        return FAIL(FLAGGED,
+                    "%.0f sampled paths failed, so averages are conditional on survival and the "
+                    "evidence is biased low; raise harvest.steps, or weaken the control",
+                    failed);
+    TRY(store_get_text(store, &scratch, "samples", "verdict", &verdict));
+    TRY(store_get_text(store, &scratch, "samples", "kind", &kind));
+    bool weighted = strcmp(kind, "weighted") == 0, mean = status == SAMPLES_WRONG_MEAN;
+    const char *variation = weighted ? "weighted_total_variation" : "total_variation";
+    TRY(store_get_number(store, "samples", mean ? "mean_error" : variation, &miss));
+    const char *remedy = weighted ? "raise evaluate.paths, or use a control"
+                         : strcmp(kind, "exact") == 0
+                             ? "raise harvest.steps"
+                             : "train for more epochs, or use memoryless noise and policy.exact";
+    return FAIL(FLAGGED, "%s (%s %.3g), whatever their effective size suggests; %s", verdict,
+                mean ? "in standard deviations, by" : "total variation", miss, remedy);
+}
+
 static Status summarise(Session *session) {
     Store *store = session->store;
     FILE *out = session->summary;
@@ -205,11 +231,11 @@ static Status summarise(Session *session) {
                                       {"weighted", "samples/weighted_mean"},
                                       {"exact variance", "posterior/variance"},
                                       {"sampled", "samples/variance"}};
-    TRY(print_text(out, store, "samples", (Caption){"Samples", "description"}));
-    TRY(print_text(out, store, "samples", (Caption){"Verdict", "verdict"}));
-    TRY(print_figures(out, store, "samples", figures, LENGTH(figures)));
-    TRY(print_table(out, store, "mode", modes, LENGTH(modes)));
-    return print_table(out, store, "coordinate", moments, LENGTH(moments));
+    TRY(summary_add_text(out, store, "samples", (Caption){"Samples", "description"}));
+    TRY(summary_add_text(out, store, "samples", (Caption){"Verdict", "verdict"}));
+    TRY(summary_add_figures(out, store, "samples", figures, LENGTH(figures)));
+    TRY(summary_add_table(out, store, "mode", modes, LENGTH(modes)));
+    return summary_add_table(out, store, "coordinate", moments, LENGTH(moments));
 }
 
 const Stage SAMPLE_STAGE = {.keys = &SAMPLE_KEYS,
@@ -220,4 +246,5 @@ const Stage SAMPLE_STAGE = {.keys = &SAMPLE_KEYS,
                             .lay_out = lay_out,
                             .run = run,
                             .group = "samples",
+                            .judge = judge,
                             .summarise = summarise};

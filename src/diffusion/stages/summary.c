@@ -4,7 +4,7 @@
 
 enum { SHOWN_ROWS = 12 };
 
-Status print_text(FILE *out, Store *store, const char *group, Caption entry) {
+Status summary_add_text(FILE *out, Store *store, const char *group, Caption entry) {
     SCRATCH(scratch);
     char *text = NULL;
     TRY(store_get_text(store, &scratch, group, entry.name, &text));
@@ -12,8 +12,8 @@ Status print_text(FILE *out, Store *store, const char *group, Caption entry) {
     return OK;
 }
 
-Status print_figures(FILE *out, Store *store, const char *group, const Caption *entries,
-                     size_t count) {
+Status summary_add_figures(FILE *out, Store *store, const char *group, const Caption *entries,
+                           size_t count) {
     for (size_t i = 0; i < count; i++) {
         double value = NAN;
         TRY(store_get_number(store, group, entries[i].name, &value));
@@ -25,8 +25,8 @@ Status print_figures(FILE *out, Store *store, const char *group, const Caption *
 }
 
 /* The first rows of datasets side by side; of a matrix, its first column. */
-Status print_table(FILE *out, Store *store, const char *noun, const Caption *columns,
-                   size_t count) {
+Status summary_add_table(FILE *out, Store *store, const char *noun, const Caption *columns,
+                         size_t count) {
     Shape first, shape;
     double row[MAX_DIMENSION];
     TRY(store_shape(store, columns->name, &first));

@@ -4,6 +4,8 @@
 #include "io/net_file.h"
 #include "runtime/shard/shard.h"
 
+static const double MOST_SKIPPED = 0.1; /* as a share of the epochs */
+
 static bool wanted(const Session *session) {
     const DiffusionPlan *plan = session->context;
     return plan->steerer.kind == STEER_TRAIN;
@@ -46,9 +48,22 @@ static Status run(Session *session) {
     return ON_ROOT(write_training(plan, &learned, session->store));
 }
 
+static Status judge(Session *session) {
+    Store *store = session->store;
+    double skipped = 0;
+    Shape epochs;
+    TRY(store_get_number(store, "training", "skipped", &skipped));
+    TRY(store_shape(store, "training/loss", &epochs));
+    if (skipped <= MOST_SKIPPED * (double)epochs.count) return OK;
+    return FAIL(FLAGGED,
+                "training skipped %.0f of %zu epochs, whose paths were not finite; lower "
+                "policy.train.learning_rate, or raise harvest.steps",
+                skipped, epochs.count);
+}
+
 static Status summarise(Session *session) {
-    return print_figures(session->summary, session->store, "training",
-                         &(Caption){"Epochs skipped", "skipped"}, 1);
+    return summary_add_figures(session->summary, session->store, "training",
+                               &(Caption){"Epochs skipped", "skipped"}, 1);
 }
 
 const Stage MATCHING_STAGE = {.wanted = wanted,
@@ -56,4 +71,5 @@ const Stage MATCHING_STAGE = {.wanted = wanted,
                               .lay_out = lay_out,
                               .run = run,
                               .group = "training",
+                              .judge = judge,
                               .summarise = summarise};

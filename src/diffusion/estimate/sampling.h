@@ -1,7 +1,7 @@
 /* Drawing weighted samples into a result, in memory that does not grow with their number. */
 #pragma once
 
-#include "diffusion/stages/tally.h"
+#include "diffusion/estimate/tally.h"
 #include "runtime/run/run.h"
 
 /* Collective. Fills samples/x and samples/log_weight; every rank gets the tally. */

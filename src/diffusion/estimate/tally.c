@@ -1,4 +1,4 @@
-#include "diffusion/stages/tally.h"
+#include "diffusion/estimate/tally.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "diffusion/stages/matching.h"
+#include "diffusion/estimate/matching.h"
 
 #include <math.h>
 #include <string.h>
