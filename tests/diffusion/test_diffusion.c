@@ -32,7 +32,7 @@ static void test_score_and_its_derivative(void **state) {
     sde_place(&sde, MIDDLE, START);
     SIMD(sde_steer)(&sde, MIDDLE);
     for (size_t j = 0; j < 2; j++) sde.adjoint[j][7] = z[j];
-    Lanes *shares = sde_shares(&sde, MIDDLE);
+    SdeLanes *shares = sde_shares(&sde, MIDDLE);
     SIMD(mixture_derivative)(&plan.model, MIDDLE, shares, sde.adjoint, sde.scores, sde.work);
     TimeNode node = plan.model.nodes[MIDDLE];
     for (size_t j = 0; j < 2; j++) {
@@ -47,7 +47,7 @@ static void act_by_sine(void *context, const Sde *sde, size_t k) {
         for (size_t l = 0; l < SDE_LANES; l++) sde->control[j][l] = sin(sde_state(sde, k)[j][l]);
 }
 
-static void pull_back_sine(void *context, const Sde *sde, size_t k, Lanes *z) {
+static void pull_back_sine(void *context, const Sde *sde, size_t k, SdeLanes *z) {
     (void)context;
     for (size_t j = 0; j < 2; j++)
         for (size_t l = 0; l < SDE_LANES; l++) z[j][l] *= cos(sde_state(sde, k)[j][l]);

@@ -34,8 +34,8 @@ static Status draw_batch(void *context, FarmItem item, const double *sum, size_t
         sde_simulate(sde, 0);
         sample_tally_block(sde, size_min(SDE_LANES, paths - done), sampling->block);
         sample_tally_merge(sde->model, (SampleTally *)record, sampling->block);
-        memcpy(log_weights + done, sde->log_weight, sizeof(Lanes));
-        Lanes *end = sde_state(sde, sde->model->process.steps);
+        memcpy(log_weights + done, sde->log_weight, sizeof(SdeLanes));
+        SdeLanes *end = sde_state(sde, sde->model->process.steps);
         for (size_t l = 0; l < SDE_LANES; l++)
             for (size_t j = 0; j < d; j++) x[(done + l) * d + j] = end[j][l];
     }

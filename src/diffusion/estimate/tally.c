@@ -41,7 +41,7 @@ static double weighted_sum(const Survivors *survivors, const double *values) {
     return sum;
 }
 
-static Survivors find_survivors(const Sde *sde, size_t lanes, Lanes *x) {
+static Survivors find_survivors(const Sde *sde, size_t lanes, SdeLanes *x) {
     Survivors survivors = {0};
     for (size_t l = 0; l < lanes; l++) {
         if (isfinite(sde->log_weight[l])) {
@@ -56,7 +56,7 @@ static Survivors find_survivors(const Sde *sde, size_t lanes, Lanes *x) {
 
 void sample_tally_block(const Sde *sde, size_t lanes, SampleTally *tally) {
     const Diffusion *model = sde->model;
-    Lanes *x = sde_state(sde, model->process.steps);
+    SdeLanes *x = sde_state(sde, model->process.steps);
     Survivors survivors = find_survivors(sde, lanes, x);
     Sums sums = tally_sums(model, tally);
     *tally = (SampleTally){(double)lanes, (double)(lanes - survivors.count),

@@ -8,7 +8,7 @@ static const uint32_t START_SEQUENCE = UINT32_MAX;
 Status sde_create(Arena *arena, const Diffusion *model, Steering steering, bool keeps, Sde *sde) {
     *sde = (Sde){.model = model, .steering = steering, .keeps = keeps};
     size_t d = model->dimension, nodes = keeps ? model->process.steps + 1 : 1;
-    Lanes **vectors[] = {&sde->mean, &sde->control, &sde->adjoint, &sde->work, &sde->feedback};
+    SdeLanes **vectors[] = {&sde->mean, &sde->control, &sde->adjoint, &sde->work, &sde->feedback};
     for (size_t i = 0; i < LENGTH(vectors); i++) TRY(NEW(arena, *vectors[i], d));
     TRY(NEW(arena, sde->states, nodes * d));
     TRY(NEW(arena, sde->shares, nodes * model->components));

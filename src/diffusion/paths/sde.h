@@ -10,7 +10,7 @@ typedef struct {
     /* Sets sde->control at node k. It may read the node's state and shares, and sde->mean. */
     void (*act)(void *context, const Sde *sde, size_t k);
     /* Directly after `act`: replaces z by (du/dx)^T z. Only the full adjoint needs it. */
-    void (*pull_back)(void *context, const Sde *sde, size_t k, Lanes *z);
+    void (*pull_back)(void *context, const Sde *sde, size_t k, SdeLanes *z);
     void *context;
 } Steering;
 
@@ -21,21 +21,21 @@ struct Sde {
     const Diffusion *model;
     Steering steering;
     bool keeps; /* every node's state, shares and shock, which adjoints need */
-    Lanes *states, *shares;
-    Lanes *mean, *control, *adjoint, *work, *feedback; /* a row a coordinate */
-    Lanes *scores;                                     /* a row a component */
-    double *reward, *log_weight;                       /* a value a lane */
+    SdeLanes *states, *shares;
+    SdeLanes *mean, *control, *adjoint, *work, *feedback; /* a row a coordinate */
+    SdeLanes *scores;                                     /* a row a component */
+    double *reward, *log_weight;                          /* a value a lane */
     float (*shocks)[SDE_LANES], **shock_rows;
     Draws *draws;
 };
 
 Status sde_create(Arena *arena, const Diffusion *model, Steering steering, bool keeps, Sde *sde);
 
-static inline Lanes *sde_state(const Sde *sde, size_t k) {
+static inline SdeLanes *sde_state(const Sde *sde, size_t k) {
     return sde->states + (sde->keeps ? k * sde->model->dimension : 0);
 }
 
-static inline Lanes *sde_shares(const Sde *sde, size_t k) {
+static inline SdeLanes *sde_shares(const Sde *sde, size_t k) {
     return sde->shares + (sde->keeps ? k * sde->model->components : 0);
 }
 

@@ -4,7 +4,7 @@
 
 void SIMD(sde_steer)(const Sde *sde, size_t k) {
     const Diffusion *model = sde->model;
-    Lanes *shares = sde_shares(sde, k);
+    SdeLanes *shares = sde_shares(sde, k);
     SIMD(mixture_shares)(model, k, sde_state(sde, k), shares);
     SIMD(mixture_multiply)
     (model->means, model->components, model->dimension, true, shares, sde->mean);
@@ -15,8 +15,8 @@ void SIMD(sde_steer)(const Sde *sde, size_t k) {
 void SIMD(sde_step)(const Sde *sde, size_t k) {
     TimeNode node = sde->model->nodes[k];
     double h = sde->model->step, root = sqrt(h);
-    Lanes *x = sde_state(sde, k), *next = sde_state(sde, k + 1);
-    Lanes *mean = sde->mean, *control = sde->control;
+    SdeLanes *x = sde_state(sde, k), *next = sde_state(sde, k + 1);
+    SdeLanes *mean = sde->mean, *control = sde->control;
     float(*shock)[SDE_LANES] = sde->shocks + sde_shock_row(sde, k);
     size_t d = sde->model->dimension;
     EACH_DOUBLES (l, SDE_LANES) {
@@ -34,7 +34,7 @@ void SIMD(sde_step)(const Sde *sde, size_t k) {
 /* r = constant + x.(l + grad r) / 2, which is not finite if any coordinate is not. */
 void SIMD(sde_finish)(const Sde *sde) {
     const Diffusion *model = sde->model;
-    Lanes *x = sde_state(sde, model->process.steps);
+    SdeLanes *x = sde_state(sde, model->process.steps);
     SIMD(mixture_reward_gradient)(model, x, sde->adjoint);
     EACH_DOUBLES (l, SDE_LANES) {
         Doubles reward = doubles_of(model->constant);
@@ -59,7 +59,7 @@ static void find_feedback(const Sde *sde, size_t k) {
 /* lambda_k = (carry + pull M) lambda_{k+1}; the full adjoint adds the feedback. */
 void SIMD(sde_step_back)(const Sde *sde, size_t k, bool full) {
     TimeNode node = sde->model->nodes[k];
-    Lanes *adjoint = sde->adjoint, *work = sde->work;
+    SdeLanes *adjoint = sde->adjoint, *work = sde->work;
     if (full) find_feedback(sde, k);
     SIMD(mixture_derivative)(sde->model, k, sde_shares(sde, k), adjoint, sde->scores, work);
     for (size_t j = 0, d = sde->model->dimension; j < d; j++)

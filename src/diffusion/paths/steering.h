@@ -27,7 +27,7 @@ typedef struct {
     NetPass pass, back;
     float (*features)[TIME_FEATURES]; /* of each node */
     float *biases;                    /* of the first layer, at one node */
-    Lanes *first, *second;            /* a row a coordinate */
+    SdeLanes *first, *second;         /* a row a coordinate */
     double *precision, *squares;      /* a coordinate, and a component */
 } SteeringWork;
 
@@ -35,6 +35,6 @@ typedef struct {
 SIMD_DECLARE(void, steering_input, (const Sde *sde, size_t k, FloatField *input, size_t lane));
 
 SIMD_DECLARE(void, steering_network, (void *context, const Sde *sde, size_t k));
-SIMD_DECLARE(void, steering_pull_back, (void *context, const Sde *sde, size_t k, Lanes *z));
+SIMD_DECLARE(void, steering_pull_back, (void *context, const Sde *sde, size_t k, SdeLanes *z));
 SIMD_DECLARE(void, steering_exact, (void *context, const Sde *sde, size_t k));
 SIMD_DECLARE(void, steering_guidance, (void *context, const Sde *sde, size_t k));

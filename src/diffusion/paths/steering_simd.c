@@ -4,12 +4,12 @@
 
 #include "core/simd/vector.h"
 
-static void narrow(Lanes *in, size_t rows, FloatField *out, size_t lane) {
+static void narrow(SdeLanes *in, size_t rows, FloatField *out, size_t lane) {
     for (size_t j = 0; j < rows; j++)
         EACH_DOUBLES (l, SDE_LANES) doubles_store(out[j] + lane + l, DOUBLES(in[j], l));
 }
 
-static void widen(FloatField *in, size_t rows, Lanes *out) {
+static void widen(FloatField *in, size_t rows, SdeLanes *out) {
     for (size_t j = 0; j < rows; j++)
         EACH_DOUBLES (l, SDE_LANES) DOUBLES(out[j], l) = doubles_load(in[j] + l);
 }
@@ -46,7 +46,7 @@ void SIMD(steering_network)(void *context, const Sde *sde, size_t k) {
     widen(work->pass.value[net->layers], sde->model->dimension, sde->control);
 }
 
-void SIMD(steering_pull_back)(void *context, const Sde *sde, size_t k, Lanes *z) {
+void SIMD(steering_pull_back)(void *context, const Sde *sde, size_t k, SdeLanes *z) {
     (void)k;
     const SteeringWork *work = context;
     const Net *net = &work->steerer->net;
@@ -79,11 +79,11 @@ static Denoiser denoiser_at(const Diffusion *model, size_t k) {
 
 /* The posterior's denoiser, in its eigenvectors, from y = U^T x and S = a^2 C + noise I:
  * D* = f + a C S^-1 (y - a f),  f = sum_i softmax_i(log W_i + log N(y; a nu_i, S)) nu_i. */
-static void denoise_posterior(const SteeringWork *work, const Sde *sde, size_t k, Lanes *out) {
+static void denoise_posterior(const SteeringWork *work, const Sde *sde, size_t k, SdeLanes *out) {
     const Posterior *posterior = &sde->model->posterior;
     size_t d = sde->model->dimension, count = sde->model->components;
     const double *nu = posterior->rotated_means;
-    Lanes *y = work->first, *f = work->second;
+    SdeLanes *y = work->first, *f = work->second;
     Blur blur = blur_at(sde->model, k);
     SIMD(mixture_multiply)(posterior->basis, d, d, true, sde_state(sde, k), y);
     for (size_t j = 0; j < d; j++) {
@@ -113,7 +113,7 @@ void SIMD(steering_exact)(void *context, const Sde *sde, size_t k) {
     Denoiser prior = denoiser_at(model, k);
     double gain = (next.a - now.a * now.a * next.noise / (next.a * now.noise)) /
                   (model->step * model->nodes[k].sigma);
-    Lanes *u = sde->control, *x = sde_state(sde, k);
+    SdeLanes *u = sde->control, *x = sde_state(sde, k);
     denoise_posterior(context, sde, k, u);
     for (size_t j = 0; j < model->dimension; j++)
         EACH_DOUBLES (l, SDE_LANES)
@@ -127,7 +127,7 @@ void SIMD(steering_guidance)(void *context, const Sde *sde, size_t k) {
     const Diffusion *model = sde->model;
     Denoiser prior = denoiser_at(model, k);
     double gain = work->steerer->scale * model->nodes[k].sigma;
-    Lanes *u = sde->control, *x = sde_state(sde, k), *clean = work->first, *slope = work->second;
+    SdeLanes *u = sde->control, *x = sde_state(sde, k), *clean = work->first, *slope = work->second;
     for (size_t j = 0; j < model->dimension; j++)
         EACH_DOUBLES (l, SDE_LANES)
             DOUBLES(clean[j], l) =

@@ -8,12 +8,12 @@
 enum { SDE_LANES = 32 };
 
 /* One number for each path of a block. */
-typedef double Lanes[SDE_LANES];
+typedef double SdeLanes[SDE_LANES];
 
 /* out = A in, or A^T in, for a row-major A of `rows` x `columns`. */
 SIMD_DECLARE(void, mixture_multiply,
-             (const double *matrix, size_t rows, size_t columns, bool transposed, Lanes *in,
-              Lanes *out));
+             (const double *matrix, size_t rows, size_t columns, bool transposed, SdeLanes *in,
+              SdeLanes *out));
 
 /* logit_i = log_weights_i + slope score_i - curve squares_i */
 typedef struct {
@@ -23,14 +23,16 @@ typedef struct {
 } Logits;
 
 /* Turns scores into the softmax of their logits. */
-SIMD_DECLARE(void, mixture_softmax, (Logits logits, Lanes *scores));
+SIMD_DECLARE(void, mixture_softmax, (Logits logits, SdeLanes *scores));
 
 /* g_i: the chance that x, at node k, came from component i. */
-SIMD_DECLARE(void, mixture_shares, (const Diffusion *model, size_t k, Lanes *x, Lanes *shares));
+SIMD_DECLARE(void, mixture_shares,
+             (const Diffusion *model, size_t k, SdeLanes *x, SdeLanes *shares));
 
 /* out = M z, where M = dm/dx and m = sum_i g_i mu_i. `work` has a row for each component. */
 SIMD_DECLARE(void, mixture_derivative,
-             (const Diffusion *model, size_t k, Lanes *shares, Lanes *z, Lanes *work, Lanes *out));
+             (const Diffusion *model, size_t k, SdeLanes *shares, SdeLanes *z, SdeLanes *work,
+              SdeLanes *out));
 
 /* out = l - Q x */
-SIMD_DECLARE(void, mixture_reward_gradient, (const Diffusion *model, Lanes *x, Lanes *out));
+SIMD_DECLARE(void, mixture_reward_gradient, (const Diffusion *model, SdeLanes *x, SdeLanes *out));

@@ -8,7 +8,8 @@ enum { SPAN = 4 };
 static const double LEAST_LOGIT = -200;
 
 INLINE void multiply_tile(const double *matrix, size_t row_stride, size_t depth_stride,
-                          size_t depth, Lanes *in, Lanes *out, size_t lane, const size_t rows) {
+                          size_t depth, SdeLanes *in, SdeLanes *out, size_t lane,
+                          const size_t rows) {
     Doubles sum[2][SPAN] = {0};
     for (size_t d = 0; d < depth; d++) {
 #pragma GCC unroll 2
@@ -25,7 +26,7 @@ INLINE void multiply_tile(const double *matrix, size_t row_stride, size_t depth_
 }
 
 void SIMD(mixture_multiply)(const double *matrix, size_t rows, size_t columns, bool transposed,
-                            Lanes *in, Lanes *out) {
+                            SdeLanes *in, SdeLanes *out) {
     size_t count = transposed ? columns : rows, depth = transposed ? rows : columns;
     size_t down = transposed ? 1 : columns, along = transposed ? columns : 1;
     for (size_t lane = 0; lane < SDE_LANES; lane += (size_t)SPAN * DOUBLE_LANES) {
@@ -46,8 +47,8 @@ INLINE Doubles share_of(Doubles x) {
     return (even + r * odd) * (Doubles)((Longs)shifted << 52);
 }
 
-void SIMD(mixture_softmax)(Logits logits, Lanes *scores) {
-    _Alignas(64) Lanes largest, total = {0};
+void SIMD(mixture_softmax)(Logits logits, SdeLanes *scores) {
+    _Alignas(64) SdeLanes largest, total = {0};
     for (size_t l = 0; l < SDE_LANES; l++) largest[l] = -INFINITY;
     for (size_t i = 0; i < logits.count; i++) {
         double offset = logits.log_weights[i] - logits.curve * logits.squares[i];
@@ -70,7 +71,7 @@ void SIMD(mixture_softmax)(Logits logits, Lanes *scores) {
 }
 
 /* g = softmax(log w_i - |x - alpha mu_i|^2 / (2 v)), in which |x|^2 cancels. */
-void SIMD(mixture_shares)(const Diffusion *model, size_t k, Lanes *x, Lanes *shares) {
+void SIMD(mixture_shares)(const Diffusion *model, size_t k, SdeLanes *x, SdeLanes *shares) {
     double alpha = model->nodes[k].alpha, slope = alpha / model->nodes[k].variance;
     Logits logits = {model->components, model->log_weights, model->mean_squares, slope,
                      slope * alpha / 2};
@@ -79,8 +80,8 @@ void SIMD(mixture_shares)(const Diffusion *model, size_t k, Lanes *x, Lanes *sha
 }
 
 /* M z = (alpha / v) sum_i g_i (mu_i.z - m.z) mu_i */
-void SIMD(mixture_derivative)(const Diffusion *model, size_t k, Lanes *shares, Lanes *z,
-                              Lanes *work, Lanes *out) {
+void SIMD(mixture_derivative)(const Diffusion *model, size_t k, SdeLanes *shares, SdeLanes *z,
+                              SdeLanes *work, SdeLanes *out) {
     size_t components = model->components;
     double slope = model->nodes[k].alpha / model->nodes[k].variance;
     SIMD(mixture_multiply)(model->means, components, model->dimension, false, z, work);
@@ -93,7 +94,7 @@ void SIMD(mixture_derivative)(const Diffusion *model, size_t k, Lanes *shares, L
     SIMD(mixture_multiply)(model->means, components, model->dimension, true, work, out);
 }
 
-void SIMD(mixture_reward_gradient)(const Diffusion *model, Lanes *x, Lanes *out) {
+void SIMD(mixture_reward_gradient)(const Diffusion *model, SdeLanes *x, SdeLanes *out) {
     size_t d = model->dimension;
     SIMD(mixture_multiply)(model->quadratic, d, d, false, x, out);
     for (size_t j = 0; j < d; j++)

@@ -23,7 +23,7 @@ typedef struct {
     QuerySettings settings;
     QueryLayout layout;
     Sde sde, oracle;
-    Lanes *next;
+    SdeLanes *next;
 } QueryHarvester;
 
 static void lay_out_record(size_t d, QueryLayout *layout) {
@@ -76,7 +76,7 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
         sde_place(sde, first, item.input + 1);
         sde_simulate(sde, first);
         for (size_t k = sde->model->process.steps; k-- > first;) {
-            if (k == first) memcpy(harvester->next, sde->adjoint, d * sizeof(Lanes));
+            if (k == first) memcpy(harvester->next, sde->adjoint, d * sizeof(SdeLanes));
             SIMD(sde_step_back)(sde, k, false);
         }
         add_survivors(harvester, size_min(SDE_LANES, end - path), (Moments *)piece);
