@@ -47,10 +47,11 @@ def read_options() -> argparse.Namespace:
 
 
 def build(folder: Path) -> Path:
-    sources = [path for path in ROOT.glob("src/runtime/shard/*.c") if not path.name.startswith("sum")]
-    sources += [ROOT / f"src/{name}.c" for name in ("core/arena", "core/error", "runtime/run/writer")]
+    src = ROOT / "src"
+    sources = [path for path in src.glob("runtime/shard/*.c") if not path.name.startswith("sum")]
+    sources += [src / f"{name}.c" for name in ("core/arena", "core/error", "runtime/run/writer")]
     sources += ROOT.glob("bench/scaling*.c")
-    flags = ["-O2", "-D_GNU_SOURCE", "-DSMPI_NO_OVERRIDE_MALLOC", f"-I{ROOT}/src"]
+    flags = ["-O2", "-D_GNU_SOURCE", "-DSMPI_NO_OVERRIDE_MALLOC", f"-I{src}"]
     flags.append("-Wl,-Bsymbolic")  # scaling_stubs.c's MPI calls come before SMPI's
     program = folder / "scaling"
     subprocess.run(["smpicc", *flags, *sources, "-o", program], check=True)

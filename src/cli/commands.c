@@ -8,7 +8,7 @@
 #include "cli/cli.h"
 #include "diffusion/stages/stages.h"
 #include "portfolio/stages/stages.h"
-#include "runtime/run/outcome.h"
+#include "runtime/run/run.h"
 #include "runtime/shard/shard.h"
 #include "runtime/wording.h"
 

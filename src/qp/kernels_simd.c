@@ -5,13 +5,13 @@
 
 /* Rows are short, and wider vectors would leave longer tails. LANES divides BLOCK. */
 enum { LANES = SIMD_BYTES > 16 ? 4 : 2, BLOCK = 4 };
-typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
+typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
 
-static inline Lanes load(const double *values) {
-    return *(const Lanes *)values;
+static inline Vector load(const double *values) {
+    return *(const Vector *)values;
 }
 
-static inline double total(Lanes lanes) {
+static inline double total(Vector lanes) {
     double sum = lanes[0] + lanes[1];
     for (size_t i = 2; i < LANES; i += 2) sum += lanes[i] + lanes[i + 1];
     return sum;
@@ -25,7 +25,7 @@ static inline int64_t magnitude_bits(double x) {
 }
 
 static inline double dot(const double *a, const double *b, size_t count) {
-    Lanes sums[BLOCK] = {0};
+    Vector sums[BLOCK] = {0};
     size_t i = 0, run = (size_t)BLOCK * LANES;
     for (; i + run <= count; i += run)
         for (size_t k = 0; k < BLOCK; k++)
@@ -60,8 +60,8 @@ static inline void add_block(double *restrict sum, const double *const rows[BLOC
     double w0 = weights[0], w1 = weights[1], w2 = weights[2], w3 = weights[3];
     size_t j = from;
     for (; j + LANES <= to; j += LANES)
-        *(Lanes *)(sum + j) = load(sum + j) + w0 * load(r0 + j) + w1 * load(r1 + j) +
-                              w2 * load(r2 + j) + w3 * load(r3 + j);
+        *(Vector *)(sum + j) = load(sum + j) + w0 * load(r0 + j) + w1 * load(r1 + j) +
+                               w2 * load(r2 + j) + w3 * load(r3 + j);
     for (; j < to; j++) sum[j] += w0 * r0[j] + w1 * r1[j] + w2 * r2[j] + w3 * r3[j];
 }
 
@@ -86,7 +86,7 @@ static void combine(double *restrict sum, Rows rows, const size_t *chosen, const
         const double *row = rows.entries + chosen[k] * rows.stride;
 #pragma GCC unroll 4
         for (size_t j = 0; j < whole; j += LANES)
-            *(Lanes *)(sum + j) = load(sum + j) + weights[k] * load(row + j);
+            *(Vector *)(sum + j) = load(sum + j) + weights[k] * load(row + j);
     }
     for (size_t j = whole; j < rows.length; j++)
         sum[j] += gathered_dot(rows.entries + j, rows.stride, chosen, weights, count);
@@ -125,7 +125,7 @@ static void forward(const Triangle *triangle, double *restrict x) {
 static inline void backward_block(const Triangle *triangle, double *restrict x, size_t first) {
     size_t stride = triangle->stride, j = triangle->size;
     const double *rows = triangle->entries + first * stride;
-    Lanes sums[BLOCK] = {0};
+    Vector sums[BLOCK] = {0};
     for (; j >= first + BLOCK + LANES; j -= LANES)
         for (size_t b = 0; b < BLOCK; b++)
             sums[b] += load(rows + b * stride + j - LANES) * load(x + j - LANES);

@@ -265,7 +265,7 @@ def test_an_actor_file_gives_the_same_samples(run, tmp_path):
 
 
 def sit_briefly(command):
-    """One sitting, asked to stop from its start, so that it takes the least step that it can."""
+    """One attempt, asked to stop from its start, so that it takes the least step that it can."""
     with subprocess.Popen(
         [COSTATE, *command, "--quiet"],
         stderr=subprocess.DEVNULL,
@@ -280,12 +280,12 @@ def sit_briefly(command):
 def test_resuming_does_not_change_a_bit(run, tmp_path):
     sets = [*SMALL, "policy.train={epochs: 4, hidden: [128, 128]}"]
     whole = run("four_modes", *sets, status=(0, 3))
-    sittings = 1
+    attempts = 1
     while sit_briefly(words("four_modes", tmp_path / "cut.h5", sets)) == 75:
-        sittings += 1
-        assert sittings < 500
-    print("sittings", sittings)
-    assert sittings > 6
+        attempts += 1
+        assert attempts < 500
+    print("attempts", attempts)
+    assert attempts > 6
     assert_same_bits(whole, read(tmp_path / "cut.h5"))
 
 

@@ -60,7 +60,7 @@ def await_next_stage(run, out):
 
 
 def kill_at_random(command, out, ranks, chance):
-    """One sitting. Says whether the kill came in time."""
+    """One attempt. Says whether the kill came in time."""
     lock = Path(f"{out}.lock")
     lock.unlink(missing_ok=True)
     with running(*command, "--checkpoint-interval=0.01", ranks=ranks) as run:

@@ -121,13 +121,13 @@ def test_a_signal_to_one_rank_stops_all(out, expected, name, rank, stage):
     assert datasets(out) == expected
 
 
-def test_every_stopped_sitting_advances_and_repeats_nothing(out):
+def test_every_stopped_attempt_advances_and_repeats_nothing(out):
     job, simulated = ["items=3", "steps=3", "pieces=2", "pause=2e-4"], 0
-    for sitting in range(40):
+    for attempt in range(40):
         done = toy(out, *job, "limit=1e-9", status=(0, 75))
         simulated += pieces_simulated(done)[0]
         if done.returncode == 0:
-            assert sitting > 3 and simulated == 16
+            assert attempt > 3 and simulated == 16
             return
     pytest.fail("the run never finished")
 

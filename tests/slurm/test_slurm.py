@@ -141,14 +141,14 @@ def test_a_signalled_job_is_requeued_and_a_cancelled_one_is_not(cluster, job, fo
     until(lambda: stage_of(out))
     cluster("scancel", "--batch", "--signal=USR1", number)
     with h5py.File(out, locking=False) as file:
-        first_sitting = file["timing"].attrs["run_id"]
+        first_attempt = file["timing"].attrs["run_id"]
     expected = alone(job, *SLOW)
     cluster.drain()
     assert cluster.field(number, "State,RestartCnt").split() == ["COMPLETED", "1"]
     assert log.read_text().count("stopped on signal USR1") == 1
     assert not differences(out, expected)
     with h5py.File(out) as file:
-        assert file["timing"].attrs["run_id"] == first_sitting
+        assert file["timing"].attrs["run_id"] == first_attempt
 
 
 def test_costate_is_given_the_time_left(cluster, folder):

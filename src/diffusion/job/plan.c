@@ -5,7 +5,7 @@
 #include "diffusion/job/plan.h"
 #include "io/net_file.h"
 #include "runtime/net_keys.h"
-#include "runtime/run/outcome.h"
+#include "runtime/run/run.h"
 #include "runtime/shard/shard.h"
 
 enum { REGRESSED_STEPS = 16 };

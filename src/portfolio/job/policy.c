@@ -2,7 +2,7 @@
 #include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
 #include "runtime/net_keys.h"
-#include "runtime/run/outcome.h"
+#include "runtime/run/run.h"
 
 /* The best rate on a grid is off by about c^2 dt / 2, so a consumer trains on a finer one. */
 enum { TRAINING_STEPS = 16, CONSUMER_TRAINING_STEPS = 32, PAPER_TRAINING_STEPS = 20 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "portfolio/stages/digest.h"
-#include "runtime/run/outcome.h"
+#include "runtime/run/run.h"
 
 DatasetName joined(const char *prefix, const char *group, const char *member) {
     DatasetName name;

@@ -112,3 +112,11 @@ typedef struct {
 
 /* Reads how far the run that writes `store` has come, without disturbing it. */
 Status run_inspect(Arena *arena, Store *store, RunState *state);
+
+enum { RESULT_FORMAT = 1 };
+
+/* BAD_INPUT unless the file is a Costate output in a format that this release reads. */
+Status run_check_format(Store *store);
+
+/* BAD_INPUT if the file says that it is unfinished. */
+Status run_check_finished(Store *store);

@@ -65,10 +65,6 @@ Status shard_largest(double *values, size_t count) {
 }
 
 Status shard_total(double *values, size_t count) {
-    return reduce(values, count, MPI_SUM, true);
-}
-
-Status shard_total_now(double *values, size_t count) {
     return reduce(values, count, MPI_SUM, false);
 }
 

@@ -16,9 +16,6 @@ Status shard_break(void);
 void shard_idle(double since);
 void shard_note_wait(double since);
 
-/* As shard_total, for ranks that have just met and so need not sleep. */
-Status shard_total_now(double *values, size_t count);
-
 /* mailbox.c. Messages between rank 0 and the workers. Nothing here waits, except mailbox_close. */
 
 typedef enum {

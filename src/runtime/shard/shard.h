@@ -36,7 +36,8 @@ void shard_range(size_t count, size_t *first, size_t *end);
 Status shard_sum(const float *vectors, size_t parts, size_t length, double *sum);
 
 /* Collective, in place: the largest of each value over the ranks, or their total. A total's last
- * bits depend on the ranks unless the sum is exact, as it is for counts. */
+ * bits depend on the ranks unless the sum is exact, as it is for counts. shard_total spins
+ * while it waits, so it should follow another collective. */
 Status shard_largest(double *values, size_t count);
 Status shard_total(double *values, size_t count);
 

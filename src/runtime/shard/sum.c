@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "runtime/shard/internal.h"
+#include "runtime/shard/shard.h"
 
 /* With |value| < 2^e and parts < 2^b, values are rounded to multiples of g = 2^(e + b - 52).
  * Every partial sum is then a multiple of g below 2^52 g, which a double holds exactly. */
@@ -20,5 +20,5 @@ Status shard_sum(const float *vectors, size_t parts, size_t length, double *sum)
     frexp(largest, &e);
     frexp((double)parts, &b);
     SIMD(sum_on_grid)(vectors, end - first, length, ldexp(1.5, e + b), sum);
-    return shard_total_now(sum, length);
+    return shard_total(sum, length);
 }
