@@ -1,12 +1,8 @@
 #include "backtest/adjoints.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "backtest/harvest.h"
-#include "backtest/pretrain.h"
-#include "backtest/refit.h"
 #include "backtest/stages.h"
 #include "portfolio/train/train.h"
 #include "runtime/shard/shard.h"
@@ -16,6 +12,7 @@ typedef struct {
     Run *run;
     const Backtest *backtest;
     size_t aversion, refit, first_day, days;
+    size_t number; /* in its stages' names: counts from 1 over all risk aversions */
     Problem problem;
     Model model;
     StateRanges ranges;
@@ -37,7 +34,7 @@ enum { GRID_STEPS, GRID_HEDGE_SIZE, GRID_ERROR, GRID_FIGURES };
 static const char *const GRID_NAMES[GRID_FIGURES] = {
     "backtest/adjoints/steps", "backtest/adjoints/hedge_size", "backtest/adjoints/step_error"};
 
-/* As shard_agree, in a form that shows the analyser that this rank succeeded too. */
+/* shard_agree, written so that the static analyser sees that this rank's pointer is not null. */
 static Status all_allocated(Status own) {
     TRY(shard_agree(own));
     return own;
@@ -49,8 +46,7 @@ static double aversion_at(const Backtest *backtest, size_t index) {
 }
 
 static Status lay_out(Session *session) {
-    const BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    const Backtest *backtest = session->context;
     Store *store = session->store;
     double aversions[MAX_VARIANTS];
     for (size_t g = 0; g < backtest->aversion_count; g++) aversions[g] = aversion_at(backtest, g);
@@ -86,8 +82,10 @@ static Status list_states(Arena *arena, RefitPeriod *period) {
 }
 
 static Status open_period(Arena *arena, RefitPeriod *period) {
+    Window window;
     TRY(ON_ROOT(refit_problem(arena, period->backtest, period->refit,
-                              aversion_at(period->backtest, period->aversion), &period->problem)));
+                              aversion_at(period->backtest, period->aversion), &window,
+                              &period->problem)));
     TRY(ON_ROOT(list_states(arena, period)));
     TRY(problem_share(arena, &period->problem));
     TRY(shard_share(&period->state_count, sizeof(period->state_count)));
@@ -95,7 +93,7 @@ static Status open_period(Arena *arena, RefitPeriod *period) {
     return SHARE(arena, period->state_of, period->days);
 }
 
-/* Training covers the first day's factors; later ones are not known yet. */
+/* Training's ranges cover only the first day's factors, since later days' are not known yet. */
 static Status start_actor(Arena *arena, Arena *lasting, LastActor *memory, RefitPeriod *period) {
     Problem *problem = &period->problem;
     Actor *actor = &problem->actor;
@@ -118,25 +116,14 @@ static Status start_actor(Arena *arena, Arena *lasting, LastActor *memory, Refit
     return policy_from_actor(arena, &period->model, actor, &period->policy);
 }
 
-typedef struct {
-    char text[64];
-} StageName;
-
-static StageName stage_of(const RefitPeriod *period, const char *verb) {
-    StageName name;
-    snprintf(name.text, sizeof(name.text), "%s %zu", verb,
-             period->aversion * backtest_refits(period->backtest) + period->refit + 1);
-    return name;
-}
-
 /* The first day is harvested again with a step for each period, to show the grid's error. */
 static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIGURES]) {
     const Rules *rules = &period->backtest->rules;
     HarvestSettings settings = period->problem.settings.harvest;
     size_t n = period->model.assets, size = daily_size(n), hedge = daily_part(n, DAILY_HEDGE);
     double *fine = period->harvest + period->state_count * size;
-    TRY(adjoints_harvest(period->run, stage_of(period, "harvest").text, &period->policy, &settings,
-                         period->state_count, period->states, period->harvest));
+    TRY(adjoints_harvest(period->run, NAME("harvest %zu", period->number), &period->policy,
+                         &settings, period->state_count, period->states, period->harvest));
     for (size_t d = 0; d < period->days; d++)
         memcpy(records + d * size, period->harvest + period->state_of[d] * size,
                size * sizeof(double));
@@ -144,7 +131,7 @@ static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIG
     settings.steps =
         size_min(size_max(rules_periods(rules, rules->horizon), settings.steps), MAX_STEPS);
     settings.extrapolate = false;
-    TRY(adjoints_harvest(period->run, stage_of(period, "grid check").text, &period->policy,
+    TRY(adjoints_harvest(period->run, NAME("grid check %zu", period->number), &period->policy,
                          &settings, 1, period->states, fine));
     grid[GRID_HEDGE_SIZE] = grid[GRID_ERROR] = NAN;
     for (size_t i = hedge; i < hedge + n; i++) {
@@ -161,9 +148,9 @@ static Status train_and_harvest(Arena *lasting, RefitPeriod *period, LastActor *
     FitResult learned;
     TRY(open_period(&scratch, period));
     TRY(shard_agree(start_actor(&scratch, lasting, memory, period)));
-    TRY(actor_pretrain(period->run, stage_of(period, "pretrain").text, &period->policy,
+    TRY(actor_pretrain(period->run, NAME("pretrain %zu", period->number), &period->policy,
                        &period->ranges, period->backtest->rules.actor.epochs, &problem->actor));
-    TRY(actor_train(&scratch, period->run, stage_of(period, "train").text, &period->model,
+    TRY(actor_train(&scratch, period->run, NAME("train %zu", period->number), &period->model,
                     &problem->settings.train, &period->ranges, &problem->actor, &learned));
     if (learned.steps < problem->settings.train.epochs && shard_is_root())
         notice("refit %zu: training diverged after %zu epochs; the last sound actor is used",
@@ -207,6 +194,7 @@ static Status run_aversion(const RefitPeriod *common, double *records) {
     for (size_t refit = 0; refit < refits; refit++) {
         RefitPeriod period = *common;
         period.refit = refit, period.first_day = refit * length;
+        period.number = period.aversion * refits + refit + 1;
         period.days = size_min(length, backtest->days - period.first_day);
         TRY(train_and_harvest(&scratch, &period, &memory,
                               records + period.first_day * daily_size(backtest->panel.assets),
@@ -217,21 +205,19 @@ static Status run_aversion(const RefitPeriod *common, double *records) {
 }
 
 static Status run(Session *session) {
-    BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    Backtest *backtest = session->context;
     size_t each = backtest->days * daily_size(backtest->panel.assets);
-    TRY(all_allocated(NEW(session->arena, state->adjoints, backtest->aversion_count * each)));
+    TRY(all_allocated(NEW(session->arena, backtest->adjoints, backtest->aversion_count * each)));
     for (size_t g = 0; g < backtest->aversion_count; g++)
         TRY(run_aversion(&(RefitPeriod){.run = session->run, .backtest = backtest, .aversion = g},
-                         state->adjoints + g * each));
+                         backtest->adjoints + g * each));
     return OK;
 }
 
 /* A harvest walks two grids, of one and two times the steps, and a gradient costs three walks. */
 static Status estimate(Session *session) {
     static const double SECONDS_A_PRODUCT = 5e-11;
-    const BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    const Backtest *backtest = session->context;
     const ActorRules *actor = &backtest->rules.actor;
     double n = (double)backtest->panel.assets, steps = actor->steps ? (double)actor->steps : 16;
     double width = actor->hidden_layers ? (double)actor->hidden_width[actor->hidden_layers - 1] : 1;
@@ -250,8 +236,8 @@ static Status estimate(Session *session) {
 }
 
 static bool wanted(const Session *session) {
-    const BacktestRun *state = session->context;
-    return state->backtest.factors;
+    const Backtest *backtest = session->context;
+    return backtest->factors;
 }
 
 const Stage ADJOINTS_STAGE = {

@@ -1,8 +1,9 @@
-/* What the actor and its adjoints say on each day of the harvested route. */
+/* The harvested route: an actor is trained at each refit, and its adjoints found for each day. */
 #pragma once
 
 #include "backtest/backtest.h"
-#include "runtime/run/run.h"
+#include "portfolio/estimate/harvester.h"
+#include "portfolio/model/states.h"
 
 typedef enum { NO_FALLBACK, FALLBACK_CURVATURE, FALLBACK_HARVEST, FALLBACK_STATIONARITY } Fallback;
 
@@ -17,3 +18,22 @@ static inline size_t daily_part(size_t assets, size_t part) {
 static inline size_t daily_size(size_t assets) {
     return daily_part(assets, DAILY_PARTS);
 }
+
+/* refit.c, on rank 0 only: the factor market that the actor is trained on. */
+
+/* Checks that every refit can be made. Under the method `model`, fills the panel's forecasts. */
+Status refits_prepare(Arena *arena, Backtest *backtest);
+
+/* The problem of a refit. It has all the assets, so that an actor carries over to the next; those
+ * outside the universe are fixed at 0. `window` is what it was calibrated on. */
+Status refit_problem(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,
+                     Window *window, Problem *problem);
+
+/* pretrain.c. Collective. `policy` is the actor's own; the two stages' names start with `stage`. */
+Status actor_pretrain(Run *run, const char *stage, const Policy *policy, const StateRanges *ranges,
+                      size_t epochs, Actor *actor);
+
+/* harvest.c. Collective: a day's record for each state. */
+Status adjoints_harvest(Run *run, const char *stage, const Policy *policy,
+                        const HarvestSettings *settings, size_t count, const double *states,
+                        double *records);

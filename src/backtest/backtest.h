@@ -2,6 +2,9 @@
  * backtest's: day d trades at the close of row first + d, on the rows up to `delay` before that. */
 #pragma once
 
+#include <math.h>
+
+#include "core/name.h"
 #include "history/calibrate.h"
 
 enum { MAX_VARIANTS = 256 };
@@ -62,6 +65,7 @@ typedef struct {
     size_t factors;     /* 0 on the closed-form route */
     size_t variant_count, aversion_count;
     Variant *variants;  /* risk aversion changes slowest */
+    double *adjoints;   /* a record for each risk aversion and day; null on the closed-form route */
     Calibrator *source; /* the files, with their names and dates; on rank 0 only */
 } Backtest;
 
@@ -75,7 +79,6 @@ static inline size_t backtest_refits(const Backtest *backtest) {
 }
 
 /* The whole periods nearest to a span of years; at least 1. */
-size_t rules_periods(const Rules *rules, double years);
-
-/* Collective: gives rank 0's backtest to the other ranks. */
-Status backtest_share(Arena *arena, Backtest *backtest);
+static inline size_t rules_periods(const Rules *rules, double years) {
+    return (size_t)fmax(round(rules->per_year * years), 1);
+}

@@ -131,10 +131,8 @@ static Status check_forecast_keys(Job *job, const Rules *rules) {
 
 static Status read_list(Job *job, const Key *key, Table *list) {
     static double derived = NAN;
-    SCRATCH(scratch);
-    char *path = NULL;
+    const char *path = NAME("backtest.%s", key->path);
     *list = (Table){.rows = 1, .values = &derived};
-    TRY(arena_format(&scratch, &path, "backtest.%s", key->path));
     if (!job_has(job, path)) return OK;
     TRY(job_raw_vector(job, path, 0, list));
     if (list->rows && !list->path && !list->row_labels) return OK;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "backtest/refit.h"
+#include "backtest/adjoints.h"
 #include "backtest/ridge.h"
 #include "backtest/universe.h"
 #include "history/date.h"

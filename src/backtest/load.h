@@ -1,4 +1,4 @@
-/* From a job to a validated backtest. Rank 0 only; see backtest_share. */
+/* From a job to a validated backtest. Rank 0 only. */
 #pragma once
 
 #include "backtest/backtest.h"

@@ -23,7 +23,7 @@ Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEsti
 /* Sets the window alone. */
 void market_estimate_locate(MarketEstimate *estimate, size_t day);
 
-/* Then sets the rest. Days come in order, from 0. */
+/* After market_estimate_locate, sets the rest. Days come in order, from 0. */
 void market_estimate_update(MarketEstimate *estimate, size_t day);
 
 static inline bool market_estimate_refits(const MarketEstimate *estimate, size_t day) {

@@ -17,14 +17,6 @@ static size_t year_of(const History *history, size_t row) {
     return (size_t)history->dates[row] / 10000;
 }
 
-static Status open_membership(Arena *arena, const History *history, Membership *membership) {
-    size_t first = year_of(history, 0);
-    *membership = (Membership){history, .first_year = first,
-                               .years = year_of(history, history->periods - 1) - first + 1};
-    TRY(NEW(arena, membership->listed, membership->years));
-    return NEW(arena, membership->members, membership->years * history->assets);
-}
-
 static Status add_member(const TextTable *table, size_t row, size_t year_column, const char *name,
                          size_t asset, Membership *membership) {
     double year = 0;
@@ -70,12 +62,14 @@ static Status read_membership(Arena *arena, const char *file, Membership *member
 Status panel_read_members(Arena *arena, const char *file, Backtest *backtest, bool *listed) {
     SCRATCH(scratch);
     const History *history = &backtest->source->history;
-    size_t n = history->assets;
-    Membership membership;
+    size_t n = history->assets, first = year_of(history, 0);
+    Membership membership = {history, .first_year = first,
+                             .years = year_of(history, history->periods - 1) - first + 1};
     if (history->calendar == CALENDAR_COUNTER)
         return FAIL(BAD_INPUT, "membership by year needs dates, but %s counts its rows",
                     history->path);
-    TRY(open_membership(&scratch, history, &membership));
+    TRY(NEW(&scratch, membership.listed, membership.years));
+    TRY(NEW(&scratch, membership.members, membership.years * n));
     TRY(read_membership(&scratch, file, &membership));
     TRY(NEW(arena, backtest->panel.members, history->periods * n));
     for (size_t row = 0; row < history->periods; row++) {

@@ -12,7 +12,7 @@ typedef struct {
     double level, peak;
 } TrackTotals;
 
-/* A return within rounding of the cash rate is the cash rate, lest a ratio be made of rounding. */
+/* An excess return at the level of rounding counts as 0, so that no ratio is made of noise. */
 static TrackTotals add_up(Track track, const size_t *order, size_t days, double cash_growth) {
     TrackTotals totals = {.level = 1, .peak = 1};
     for (size_t j = 0; j < days; j++) {
@@ -68,9 +68,6 @@ static void resample(const Backtest *backtest, size_t number, size_t *order) {
     }
 }
 
-/* The strategies' figures, and then the differences. */
-typedef double Figures[2 * STRATEGIES - 1][METRICS];
-
 static void measure_all(const Backtest *backtest, const Track *tracks, const size_t *order,
                         Figures figures) {
     for (size_t s = 0; s < STRATEGIES; s++) measure(backtest, tracks[s], order, figures[s]);
@@ -82,28 +79,23 @@ static void measure_all(const Backtest *backtest, const Track *tracks, const siz
 Status metrics_score(const Backtest *backtest, const Track tracks[STRATEGIES], Scores *scores) {
     SCRATCH(scratch);
     size_t *order = NULL;
-    Figures value, drawn, sum = {{0}}, squares = {{0}};
+    Figures drawn, sum = {{0}}, squares = {{0}};
     TRY(NEW(&scratch, order, backtest->days));
     for (size_t d = 0; d < backtest->days; d++) order[d] = d;
-    measure_all(backtest, tracks, order, value);
+    measure_all(backtest, tracks, order, scores->value);
     for (size_t number = 0; number < backtest->rules.resamples; number++) {
         resample(backtest, number, order);
         measure_all(backtest, tracks, order, drawn);
-        for (size_t s = 0; s < LENGTH(value); s++)
+        for (size_t s = 0; s < LENGTH(drawn); s++)
             for (size_t m = 0; m < METRICS; m++) {
-                double deviation = drawn[s][m] - value[s][m];
+                double deviation = drawn[s][m] - scores->value[s][m];
                 sum[s][m] += deviation, squares[s][m] += deviation * deviation;
             }
     }
     double count = (double)backtest->rules.resamples;
-    for (size_t s = 0; s < LENGTH(value); s++) {
-        double *values = s < STRATEGIES ? scores->value[s] : scores->difference[s - STRATEGIES];
-        double *errors =
-            s < STRATEGIES ? scores->error[s] : scores->difference_error[s - STRATEGIES];
-        for (size_t m = 0; m < METRICS; m++) {
-            values[m] = value[s][m];
-            errors[m] = sqrt(fabs(squares[s][m] - sum[s][m] * sum[s][m] / count) / (count - 1));
-        }
-    }
+    for (size_t s = 0; s < LENGTH(drawn); s++)
+        for (size_t m = 0; m < METRICS; m++)
+            scores->error[s][m] =
+                sqrt(fabs(squares[s][m] - sum[s][m] * sum[s][m] / count) / (count - 1));
     return OK;
 }

@@ -12,10 +12,11 @@ typedef struct {
     const double *wealth, *turnover, *cost;
 } Track;
 
-/* A difference is the decoder's figure less that of each later strategy. */
+/* A row for each strategy, and then the decoder's figures less those of each later strategy. */
+typedef double Figures[2 * STRATEGIES - 1][METRICS];
+
 typedef struct {
-    double value[STRATEGIES][METRICS], error[STRATEGIES][METRICS];
-    double difference[STRATEGIES - 1][METRICS], difference_error[STRATEGIES - 1][METRICS];
+    Figures value, error;
 } Scores;
 
 /* The bootstrap's block, in periods. */

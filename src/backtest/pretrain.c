@@ -1,26 +1,20 @@
-#include "backtest/pretrain.h"
-
+/* Under tight limits the best action swaps whole positions as the factors move, which simulated
+ * utility teaches slowly. So each training starts by fitting the actor to the myopic QP. */
+#include "backtest/adjoints.h"
 #include "portfolio/train/refit.h"
 
 enum { EXAMPLES = 1024 };
 
-typedef struct {
-    Policy myopic;
-    double *states, *actions;
-    char *solving, *fitting;
-} Pretraining;
-
-static Status create(Arena *arena, const char *stage, const Model *model, const StateRanges *ranges,
-                     Pretraining *pretraining) {
+static Status create(Arena *arena, const Model *model, const StateRanges *ranges, Policy *myopic,
+                     double **states, double **actions) {
     RandomStream stream = {.seed = model->problem->settings.seed,
                            .purpose = PURPOSE_IMPROVE_STATES};
-    TRY(policy_myopic(arena, model, &pretraining->myopic));
-    TRY(NEW(arena, pretraining->states, EXAMPLES * ranges->size));
-    TRY(NEW(arena, pretraining->actions, EXAMPLES * (model->assets + 1)));
+    TRY(policy_myopic(arena, model, myopic));
+    TRY(NEW(arena, *states, EXAMPLES * ranges->size));
+    TRY(NEW(arena, *actions, EXAMPLES * (model->assets + 1)));
     for (size_t s = 0; s < EXAMPLES; s++)
-        states_draw(stream, s, ranges, pretraining->states + s * ranges->size);
-    TRY(arena_format(arena, &pretraining->solving, "%s: examples", stage));
-    return arena_format(arena, &pretraining->fitting, "%s: fit", stage);
+        states_draw(stream, s, ranges, *states + s * ranges->size);
+    return OK;
 }
 
 static Status solve(void *context, FarmItem item, const double *sum, size_t *pieces,
@@ -34,14 +28,14 @@ static Status solve(void *context, FarmItem item, const double *sum, size_t *pie
 Status actor_pretrain(Run *run, const char *stage, const Policy *policy, const StateRanges *ranges,
                       size_t epochs, Actor *actor) {
     SCRATCH(scratch);
-    Pretraining pretraining = {0};
+    Policy myopic = {0};
+    double *states = NULL, *actions = NULL;
     Farm farm = {.input_size = ranges->size,
                  .output_size = policy->model->assets + 1,
-                 .context = &pretraining.myopic,
+                 .context = &myopic,
                  .conclude = solve};
-    TRY(shard_agree(create(&scratch, stage, policy->model, ranges, &pretraining)));
-    TRY(run_gather(run, pretraining.solving, &farm, EXAMPLES, pretraining.states,
-                   pretraining.actions));
-    Examples examples = {EXAMPLES, pretraining.states, pretraining.actions};
-    return actor_refit(run, pretraining.fitting, policy, &examples, epochs, 0, actor);
+    TRY(shard_agree(create(&scratch, policy->model, ranges, &myopic, &states, &actions)));
+    TRY(run_gather(run, NAME("%s: examples", stage), &farm, EXAMPLES, states, actions));
+    Examples examples = {EXAMPLES, states, actions};
+    return actor_refit(run, NAME("%s: fit", stage), policy, &examples, epochs, 0, actor);
 }

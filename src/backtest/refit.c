@@ -1,8 +1,8 @@
-#include "backtest/refit.h"
-
+/* The factor market that the actor is trained on, from one refit to the next. */
 #include <math.h>
 #include <string.h>
 
+#include "backtest/adjoints.h"
 #include "backtest/load.h"
 #include "backtest/market.h"
 #include "backtest/universe.h"
@@ -38,9 +38,7 @@ static Status choose_settings(const ActorRules *actor, Problem *problem) {
     Settings *settings = &problem->settings;
     TrainSettings *train = &settings->train;
     settings->policy = POLICY_TRAIN;
-    settings->harvest = harvest_defaults(problem, actor->paths, 2);
-    settings->decode = DECODE_DEFAULTS;
-    *train = train_defaults(problem);
+    TRY(settings_default(problem, actor->paths, 2));
     train->epochs = actor->epochs;
     train->batch = actor->batch;
     train->hidden_layers = actor->hidden_layers;
@@ -67,20 +65,14 @@ static Status make_problem(Arena *arena, const Backtest *backtest, size_t day, W
     return choose_settings(&rules->actor, problem);
 }
 
-static Status make_refit(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,
-                         Window *window, Problem *problem) {
+Status refit_problem(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,
+                     Window *window, Problem *problem) {
     size_t day = refit * backtest->rules.actor.refit;
     *problem = (Problem){.investor = {risk_aversion, backtest->rules.horizon, .bequest = 1},
                          .settings.seed = backtest->rules.seed + refit};
     TRY_IN(make_problem(arena, backtest, day, window, problem), "the refit at %s",
            backtest_date(backtest, backtest->first + day).text);
     return OK;
-}
-
-Status refit_problem(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,
-                     Problem *problem) {
-    Window window;
-    return make_refit(arena, backtest, refit, risk_aversion, &window, problem);
 }
 
 /* alpha + A Y, until the next refit overwrites it. The first refit also looks back, to show how
@@ -109,8 +101,8 @@ Status refits_prepare(Arena *arena, Backtest *backtest) {
         SCRATCH(scratch);
         Problem problem;
         Window window;
-        TRY(make_refit(&scratch, backtest, refit, backtest->variants[0].risk_aversion, &window,
-                       &problem));
+        TRY(refit_problem(&scratch, backtest, refit, backtest->variants[0].risk_aversion, &window,
+                          &problem));
         if (predicts) predict(&problem.market, &window, refit, backtest);
     }
     return OK;

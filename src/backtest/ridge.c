@@ -1,5 +1,6 @@
 #include "backtest/ridge.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
 
@@ -32,7 +33,7 @@ static void standardise(double *values, size_t length) {
     for (size_t i = 0; i < length; i++) values[i] = (values[i] - mean) * scale;
 }
 
-/* A name that is a member when the row's trade is made counts, whatever becomes of it. */
+/* Membership is as of the day that trades on this row, so later delistings bias nothing. */
 static void make_signals(Ridge *ridge, size_t row) {
     const Rules *rules = &ridge->backtest->rules;
     const Panel *panel = &ridge->backtest->panel;
@@ -81,10 +82,8 @@ void ridge_fit(Ridge *ridge, size_t known) {
     for (size_t a = 0; a < RIDGE_TERMS; a++) solution[a] = 0, gram[a][a] = a ? rules->penalty : 0;
     for (size_t row = end - size_min(end, rules->window); row < end; row++) {
         const struct RidgeSums *sums = sums_of(ridge, row);
-        for (size_t a = 0; a < RIDGE_TERMS; a++) {
-            solution[a] += sums->target[a];
-            for (size_t b = 0; b < RIDGE_TERMS; b++) gram[a][b] += sums->gram[a][b];
-        }
+        cblas_daxpy(RIDGE_TERMS, 1, sums->target, 1, solution, 1);
+        cblas_daxpy(RIDGE_TERMS * RIDGE_TERMS, 1, (const double *)sums->gram, 1, (double *)gram, 1);
     }
     if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', RIDGE_TERMS, 1, gram[0], RIDGE_TERMS, solution,
                            RIDGE_TERMS))

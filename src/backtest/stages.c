@@ -5,6 +5,7 @@
 #include "backtest/load.h"
 #include "backtest/metrics.h"
 #include "backtest/universe.h"
+#include "runtime/shard/shard.h"
 
 Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,
                           size_t stride) {
@@ -18,15 +19,12 @@ Status backtest_date_axis(const Backtest *backtest, Store *store, const char *ax
 }
 
 static Status write_variants(const Backtest *backtest, Store *store) {
-    SCRATCH(scratch);
     for (size_t k = 0; k < VARIANT_SIZE; k++) {
         const Key *key = &SWEEP_KEYS.keys[k];
         double values[MAX_VARIANTS];
-        char *name = NULL;
         for (size_t v = 0; v < backtest->variant_count; v++)
             values[v] = *variant_field(&backtest->variants[v], key);
-        TRY(arena_format(&scratch, &name, "backtest/variants/%s", key->path));
-        TRY(store_put(store, name, "variant", values));
+        TRY(store_put(store, NAME("backtest/variants/%s", key->path), "variant", values));
     }
     return OK;
 }
@@ -69,8 +67,7 @@ static Status write_attributes(const Backtest *backtest, Store *store) {
 }
 
 static Status lay_out(Session *session) {
-    const BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    const Backtest *backtest = session->context;
     Store *store = session->store;
     const Panel *panel = &backtest->panel;
     TRY(store_axis(store, "asset", panel->assets, backtest->source->history.names));
@@ -84,16 +81,27 @@ static Status lay_out(Session *session) {
 }
 
 static Status load(Session *session) {
-    BacktestRun *state = session->context;
     if (strcmp(session->command, "backtest") != 0 && strcmp(session->command, "run") != 0)
         return FAIL(BAD_INPUT, "this job is a backtest; run it with `costate backtest`");
     session->command = "backtest";
-    return backtest_load(session->arena, session->job, &state->backtest);
+    return backtest_load(session->arena, session->job, session->context);
 }
 
 static Status share(Session *session) {
-    BacktestRun *state = session->context;
-    return backtest_share(session->arena, &state->backtest);
+    Arena *arena = session->arena;
+    Backtest *backtest = session->context;
+    TRY(shard_share(backtest, sizeof(*backtest)));
+    if (!shard_is_root()) backtest->source = NULL;
+    Panel *panel = &backtest->panel;
+    size_t cells = panel->rows * panel->assets;
+    TRY(SHARE(arena, panel->returns, cells));
+    TRY(SHARE(arena, panel->prices, cells));
+    TRY(SHARE(arena, panel->quotes, cells));
+    TRY(SHARE(arena, panel->streaks, cells));
+    TRY(SHARE(arena, panel->members, cells));
+    TRY(SHARE(arena, panel->forecasts, cells));
+    TRY(mandate_share(arena, &backtest->mandate));
+    return SHARE(arena, backtest->variants, backtest->variant_count);
 }
 
 static const Stage HISTORY_STAGE = {.lay_out = lay_out};
@@ -102,6 +110,6 @@ static const Stage *const STAGES[] = {&HISTORY_STAGE, &ADJOINTS_STAGE, &SWEEP_ST
 const Family BACKTEST_FAMILY = {.section = "backtest",
                                 .keys = BACKTEST_KEYS,
                                 .stages = STAGES,
-                                .context_size = sizeof(BacktestRun),
+                                .context_size = sizeof(Backtest),
                                 .load = load,
                                 .share = share};

@@ -4,11 +4,6 @@
 #include "backtest/backtest.h"
 #include "runtime/driver.h"
 
-typedef struct {
-    Backtest backtest;
-    double *adjoints; /* a record for each risk aversion and day; null on the closed-form route */
-} BacktestRun;
-
 extern const Family BACKTEST_FAMILY;
 extern const Stage ADJOINTS_STAGE, SWEEP_STAGE;
 

@@ -9,11 +9,13 @@
 /* Ratios are printed as they are, and the rest in percent. */
 static const bool IS_RATIO[METRICS] = {[2] = true, [3] = true, [4] = true};
 
-static void print_row(FILE *out, const char *lead, const char *name, const double *figures) {
+static void print_row(FILE *out, const char *lead, const char *name, const double *figures,
+                      const char *end) {
     fprintf(out, "%s%-*s", lead, 20 - (int)strlen(lead), name);
     for (size_t m = 0; m < METRICS; m++)
         fprintf(out, IS_RATIO[m] ? " %10.2f" : " %9.2f%%",
                 IS_RATIO[m] ? figures[m] : 100 * figures[m]);
+    fputs(end, out);
 }
 
 static Status read_figures(Store *store, const char *name, size_t variants, size_t variant,
@@ -23,14 +25,13 @@ static Status read_figures(Store *store, const char *name, size_t variants, size
 }
 
 static Status print_keys(FILE *out, Store *store, size_t variants, size_t variant) {
-    SCRATCH(scratch);
     fprintf(out, "\nVariant %zu:", variant);
     for (size_t k = 0; k < VARIANT_SIZE; k++) {
-        char *name = NULL;
+        const char *key = SWEEP_KEYS.keys[k].path;
         double value = 0;
-        TRY(arena_format(&scratch, &name, "backtest/variants/%s", SWEEP_KEYS.keys[k].path));
-        TRY(read_figures(store, name, variants, variant, sizeof(value), &value));
-        fprintf(out, "%s %s ", k ? "," : "", SWEEP_KEYS.keys[k].path);
+        TRY(read_figures(store, NAME("backtest/variants/%s", key), variants, variant, sizeof(value),
+                         &value));
+        fprintf(out, "%s %s ", k ? "," : "", key);
         fprintf(out, isnan(value) ? "derived" : "%g", value);
     }
     fprintf(out, "\n%20s", "");
@@ -41,28 +42,23 @@ static Status print_keys(FILE *out, Store *store, size_t variants, size_t varian
 
 static Status print_variant(FILE *out, Store *store, char *const *names, bool closed,
                             size_t variants, size_t variant) {
-    Scores scores;
-    double fallbacks[STRATEGIES];
-    TRY(read_figures(store, "backtest/metrics", variants, variant, sizeof(scores.value),
-                     scores.value[0]));
-    TRY(read_figures(store, "backtest/difference", variants, variant, sizeof(scores.difference),
-                     scores.difference[0]));
-    TRY(read_figures(store, "backtest/difference_se", variants, variant, sizeof(scores.difference),
-                     scores.difference_error[0]));
+    double value[STRATEGIES][METRICS], fallbacks[STRATEGIES];
+    double gap[STRATEGIES - 1][METRICS], error[STRATEGIES - 1][METRICS];
+    TRY(read_figures(store, "backtest/metrics", variants, variant, sizeof(value), value[0]));
+    TRY(read_figures(store, "backtest/difference", variants, variant, sizeof(gap), gap[0]));
+    TRY(read_figures(store, "backtest/difference_se", variants, variant, sizeof(gap), error[0]));
     TRY(read_figures(store, "backtest/fallbacks", variants, variant, sizeof(fallbacks), fallbacks));
     TRY(print_keys(out, store, variants, variant));
     for (size_t s = 0; s < STRATEGIES; s++) {
-        print_row(out, "", names[s], scores.value[s]);
+        print_row(out, "", names[s], value[s], "");
         fprintf(out, " %10.0f%s\n", fallbacks[s],
-                isnan(scores.value[s][0]) ? "  (lost all its capital)" : "");
+                isnan(value[s][0]) ? "  (lost all its capital)" : "");
     }
     fprintf(out, "The decoder, less\n");
     for (size_t s = 1; s < STRATEGIES; s++) {
         if (closed && (s == MYOPIC || s == ACTOR)) continue;
-        print_row(out, "  ", names[s], scores.difference[s - 1]);
-        fprintf(out, "\n");
-        print_row(out, "    ", "standard error", scores.difference_error[s - 1]);
-        fprintf(out, "\n");
+        print_row(out, "  ", names[s], gap[s - 1], "\n");
+        print_row(out, "    ", "standard error", error[s - 1], "\n");
     }
     return OK;
 }
@@ -119,13 +115,12 @@ static Status print_heading(FILE *out, Store *store, bool closed) {
 Status backtest_summarise(Session *session) {
     Store *store = session->store;
     FILE *out = session->summary;
-    SCRATCH(scratch);
     Shape variants;
     char **names = NULL;
     bool closed = !store_has(store, "backtest/adjoints");
     TRY(print_heading(out, store, closed));
     TRY(store_shape(store, "backtest/status", &variants));
-    TRY(store_read_labels(store, &scratch, "backtest/strategy", STRATEGIES, &names));
+    TRY(store_read_labels(store, session->arena, "backtest/strategy", STRATEGIES, &names));
     for (size_t v = 0; v < variants.count; v++)
         TRY(print_variant(out, store, names, closed, variants.count, v));
     fprintf(

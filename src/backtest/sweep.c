@@ -1,5 +1,4 @@
 /* The stage that walks every variant: a farm, in which each strategy is a piece. */
-#include <math.h>
 #include <string.h>
 
 #include "backtest/adjoints.h"
@@ -18,18 +17,18 @@ static const char *const SERIES_NAMES[BOOK_SERIES] = {
     "backtest/turnover",       "backtest/cost",    "backtest/fallback",
     "backtest/holding_period", "backtest/weights", "backtest/trades"};
 
-#define IN_VERDICT(field)                                                                          \
-    offsetof(Verdict, field) / sizeof(double), sizeof(((Verdict *)0)->field) / sizeof(double)
+#define AT(field) (offsetof(Verdict, field) / sizeof(double))
+enum { OWN = STRATEGIES * METRICS, DIFFERENCES = OWN - METRICS };
 
 static const struct {
     Column column;
     const char *axes;
 } VERDICT_PARTS[] = {
-    {{"backtest/metrics", IN_VERDICT(scores.value)}, "variant,strategy,metric"},
-    {{"backtest/metrics_se", IN_VERDICT(scores.error)}, "variant,strategy,metric"},
-    {{"backtest/difference", IN_VERDICT(scores.difference)}, "variant,other,metric"},
-    {{"backtest/difference_se", IN_VERDICT(scores.difference_error)}, "variant,other,metric"},
-    {{"backtest/fallbacks", IN_VERDICT(fallbacks)}, "variant,strategy"},
+    {{"backtest/metrics", AT(scores.value), OWN}, "variant,strategy,metric"},
+    {{"backtest/metrics_se", AT(scores.error), OWN}, "variant,strategy,metric"},
+    {{"backtest/difference", AT(scores.value) + OWN, DIFFERENCES}, "variant,other,metric"},
+    {{"backtest/difference_se", AT(scores.error) + OWN, DIFFERENCES}, "variant,other,metric"},
+    {{"backtest/fallbacks", AT(fallbacks), STRATEGIES}, "variant,strategy"},
 };
 
 static size_t books_size(const Backtest *backtest) {
@@ -67,23 +66,22 @@ static const Strategy WALKED[STRATEGIES] = {COST_BLIND, DECODER, EQUAL_WEIGHT, M
 enum { CLOSED_FORM_WALKS = 3 };
 
 /* In closed form the myopic QP is the decoder, and the optimal actor is the cost-blind QP. */
-static Strategy stand_in(const BacktestRun *state, Strategy strategy) {
-    if (state->adjoints) return strategy;
+static Strategy stand_in(const Backtest *backtest, Strategy strategy) {
+    if (backtest->adjoints) return strategy;
     return strategy == MYOPIC ? DECODER : strategy == ACTOR ? COST_BLIND : strategy;
 }
 
 static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    const BacktestRun *state = context;
-    const Backtest *backtest = &state->backtest;
+    const Backtest *backtest = context;
     size_t aversion = item.index / (backtest->variant_count / backtest->aversion_count);
     size_t skipped = aversion * backtest->days * daily_size(backtest->panel.assets);
     return backtest_walk(backtest, &backtest->variants[item.index], WALKED[number],
-                         state->adjoints ? state->adjoints + skipped : NULL, piece);
+                         backtest->adjoints ? backtest->adjoints + skipped : NULL, piece);
 }
 
 static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
     (void)item;
-    const Backtest *backtest = &((BacktestRun *)context)->backtest;
+    const Backtest *backtest = context;
     for (Strategy strategy = 0; strategy < STRATEGIES; strategy++)
         for (size_t s = 0; s < BOOK_SERIES && stand_in(context, strategy) == WALKED[number]; s++)
             memcpy(sum + place_of(backtest, s, strategy), piece + book_offset(backtest, s),
@@ -94,7 +92,7 @@ static Status merge(void *context, FarmItem item, size_t number, const double *p
 static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
                        double *output) {
     (void)item, (void)pieces;
-    const Backtest *backtest = &((BacktestRun *)context)->backtest;
+    const Backtest *backtest = context;
     Verdict verdict = {0};
     Track tracks[STRATEGIES];
     for (size_t s = 0; s < STRATEGIES; s++) {
@@ -112,14 +110,13 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
 }
 
 static Status run(Session *session) {
-    BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    Backtest *backtest = session->context;
     size_t books = books_size(backtest), record = record_size(backtest);
     Farm farm = {.piece_size = books / STRATEGIES,
                  .sum_size = books,
                  .output_size = record,
-                 .first_pieces = state->adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
-                 .context = state,
+                 .first_pieces = backtest->adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
+                 .context = backtest,
                  .simulate = simulate,
                  .merge = merge,
                  .conclude = conclude};
@@ -140,17 +137,16 @@ static Status run(Session *session) {
 
 /* Flags the result if a strategy lost all of its capital. */
 static Status find_ruin(Session *session) {
-    const BacktestRun *state = session->context;
+    const Backtest *backtest = session->context;
     double status[MAX_VARIANTS];
-    TRY(store_read(session->store, "backtest/status", state->backtest.variant_count, status));
-    for (size_t v = 0; v < state->backtest.variant_count; v++) session->flagged |= status[v] != 0;
+    TRY(store_read(session->store, "backtest/status", backtest->variant_count, status));
+    for (size_t v = 0; v < backtest->variant_count; v++) session->flagged |= status[v] != 0;
     return OK;
 }
 
 static Status estimate(Session *session) {
     static const double SECONDS_A_COVARIANCE = 4e-9; /* of one entry on one day */
-    const BacktestRun *state = session->context;
-    const Backtest *backtest = &state->backtest;
+    const Backtest *backtest = session->context;
     double n = (double)backtest->panel.assets, days = (double)backtest->days;
     double variants = (double)backtest->variant_count;
     double record = (double)(record_size(backtest) * sizeof(double));

@@ -15,6 +15,5 @@ Status universe_mandate(Arena *arena, const Backtest *backtest, Mandate *mandate
 /* Gives the window's names their bounds, and fixes all others at 0. */
 void universe_restrict(const Backtest *backtest, const Window *window, Mandate *mandate);
 
-/* Spreads the window's covariance over all n assets. The others get a unit variance, and no more.
- */
+/* Spreads the window's covariance over all n assets; the others are independent, of variance 1. */
 void universe_spread(const Window *window, const double *compact, size_t n, double *covariance);

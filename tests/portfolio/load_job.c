@@ -17,7 +17,7 @@ static Status save(const char *path, const Problem *problem, const StateSource *
     if (states) TRY(states_write(states, problem, store));
     if (problem->actor.net.layers) {
         TRY(actor_define(store, "actor", problem, &problem->actor));
-        TRY(actor_write(store, "actor", &problem->actor));
+        TRY(net_write(store, "actor", &problem->actor.net));
     }
     return store_sync(store);
 }

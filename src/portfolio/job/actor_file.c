@@ -1,28 +1,15 @@
 /* Beside the network, an actor's group holds its mandate (as under /constraints), the labels
- * `asset` and `factor`, and wealth_scaling, factor_scaling and horizon_scaling. A plain actor has
- * none. */
+ * `asset` and `factor`, and wealth_scaling, factor_scaling and horizon_scaling. A "plain" actor,
+ * one without a format_version, has none of these. */
 #include "portfolio/job/actor_file.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "io/net_file.h"
 #include "portfolio/job/parts.h"
-#include "portfolio/job/problem_file.h"
 
-enum { ACTOR_FORMAT = 1, SCALING_PARTS = 4, LONGEST_GROUP = 200 };
+enum { ACTOR_FORMAT = 1, SCALING_PARTS = 4 };
 
 static const char *const CHARTS[] = {CHART_NAMES};
-
-typedef struct {
-    char text[LONGEST_GROUP + 32];
-} ActorPath;
-
-static ActorPath in(const char *group, const char *member) {
-    ActorPath name;
-    snprintf(name.text, sizeof(name.text), "%.*s/%s", LONGEST_GROUP, group, member);
-    return name;
-}
 
 static Status define_scaling(Store *store, const char *group, size_t factors, const Actor *actor) {
     static char *const parts[SCALING_PARTS] = {"low", "high", "centre", "scale"};
@@ -30,28 +17,23 @@ static Status define_scaling(Store *store, const char *group, size_t factors, co
     memcpy(rows, actor->input, sizeof(rows));
     size_t first = actor->reads_wealth;
     TRY(store_axis(store, "scaling", SCALING_PARTS, parts));
-    if (first) TRY(store_put(store, in(group, "wealth_scaling").text, "scaling", rows[0]));
-    TRY(store_put(store, in(group, "factor_scaling").text, "factor,scaling", rows[first]));
-    return store_put(store, in(group, "horizon_scaling").text, "scaling", rows[first + factors]);
+    if (first) TRY(store_put(store, NAME("%s/wealth_scaling", group), "scaling", rows[0]));
+    TRY(store_put(store, NAME("%s/factor_scaling", group), "factor,scaling", rows[first]));
+    return store_put(store, NAME("%s/horizon_scaling", group), "scaling", rows[first + factors]);
 }
 
 Status actor_define(Store *store, const char *group, const Problem *problem, const Actor *actor) {
     const Investor *investor = &problem->investor;
-    TRY(problem_declare_axes(problem, store));
     TRY(net_define(store, group, &actor->net));
     TRY(mandate_write(store, group, &problem->mandate));
     TRY(define_scaling(store, group, problem->market.factors, actor));
-    if (actor->centre) TRY(store_put(store, in(group, "centre").text, "asset", actor->centre));
+    if (actor->centre) TRY(store_put(store, NAME("%s/centre", group), "asset", actor->centre));
     TRY(store_set_integer(store, group, "format_version", ACTOR_FORMAT));
     TRY(store_set_text(store, group, "chart", CHARTS[actor->chart]));
     TRY(store_set_number(store, group, "horizon", actor->horizon));
     if (!investor->consumes) return OK;
     return store_set_numbers(store, group, "consumption_rates", 2,
                              (double[]){investor->min_rate, investor->max_rate});
-}
-
-Status actor_write(Store *store, const char *group, const Actor *actor) {
-    return net_write(store, group, &actor->net);
 }
 
 Status actor_best_group(Store *store, const char **group) {
@@ -89,7 +71,7 @@ static Status read_version(ActorReader *reader) {
 static Status read_attributes(const ActorReader *reader, Actor *actor) {
     char *chart = NULL;
     actor->reads_wealth =
-        reader->plain || store_has(reader->store, in(reader->group, "wealth_scaling").text);
+        reader->plain || store_has(reader->store, NAME("%s/wealth_scaling", reader->group));
     TRY(store_get_number(reader->store, reader->group, "horizon", &actor->horizon));
     if (!(actor->horizon > 0 && isfinite(actor->horizon)))
         return REFUSE(reader, "the actor's horizon must be above 0, not %g", actor->horizon);
@@ -116,12 +98,12 @@ static Status check_consumption(const ActorReader *reader) {
 }
 
 static Status match_names(const ActorReader *reader, Labels labels, size_t **source) {
-    ActorPath name = in(reader->group, labels.noun);
+    const char *name = NAME("%s/%s", reader->group, labels.noun);
     char **names = NULL;
     TRY(NEW(reader->scratch, *source, labels.count));
     for (size_t i = 0; i < labels.count; i++) (*source)[i] = i;
-    if (!labels.count || !store_has(reader->store, name.text)) return OK;
-    TRY(store_read_labels(reader->store, reader->scratch, name.text, labels.count, &names));
+    if (!labels.count || !store_has(reader->store, name)) return OK;
+    TRY(store_read_labels(reader->store, reader->scratch, name, labels.count, &names));
     TRY_IN(table_match_labels(names, labels.count, labels.names, labels.count, labels.noun, 0,
                               *source),
            "%s: the actor's %s names are not the job's", store_path(reader->store), labels.noun);
@@ -158,7 +140,7 @@ static Status reorder_net(const ActorReader *reader, Actor *actor) {
 static Status read_scaling_rows(const ActorReader *reader, const char *member, size_t count,
                                 InputScaling *inputs) {
     double rows[MAX_FACTORS][SCALING_PARTS];
-    TRY(store_read(reader->store, in(reader->group, member).text, count * SCALING_PARTS,
+    TRY(store_read(reader->store, NAME("%s/%s", reader->group, member), count * SCALING_PARTS,
                    (double *)rows));
     memcpy(inputs, rows, count * sizeof(InputScaling));
     for (const InputScaling *input = inputs; input < inputs + count; input++)
@@ -194,10 +176,10 @@ static Status check_chart(const ActorReader *reader, const Actor *actor) {
 static Status read_centre(Arena *arena, const ActorReader *reader, Actor *actor) {
     const Mandate *mandate = &reader->problem->mandate;
     size_t n = mandate->assets;
-    if (actor->chart != CHART_RADIAL || !store_has(reader->store, in(reader->group, "centre").text))
-        return OK;
+    const char *name = NAME("%s/centre", reader->group);
+    if (actor->chart != CHART_RADIAL || !store_has(reader->store, name)) return OK;
     TRY(NEW(arena, actor->centre, n));
-    TRY(store_read(reader->store, in(reader->group, "centre").text, n, actor->centre));
+    TRY(store_read(reader->store, name, n, actor->centre));
     TRY(reorder(actor->centre, 1, 0, sizeof(double), reader->asset_source, n));
     for (size_t i = 0; i < n; i++)
         if (!(actor->centre[i] >= mandate->lower[i] - 1e-9 &&

@@ -1,14 +1,11 @@
 /* Actors in HDF5 files, under any group: "actor", "improved/actor", "training/epoch_250/actor". */
 #pragma once
 
-#include "io/store/store.h"
+#include "io/net_file.h"
 #include "portfolio/model/problem.h"
 
-/* Writes all but the parameters, which need not exist yet, and reserves room for those. */
+/* After problem_write: writes all but the parameters, which net_write fills in later. */
 Status actor_define(Store *store, const char *group, const Problem *problem, const Actor *actor);
-
-/* Overwrites the parameters, and adds nothing to the file. */
-Status actor_write(Store *store, const char *group, const Actor *actor);
 
 /* The improved actor's group if the file has one, else the first actor's. */
 Status actor_best_group(Store *store, const char **group);

@@ -41,7 +41,8 @@ static double max_total(const Mandate *mandate) {
     return mandate->row_upper[0];
 }
 
-/* The other charts fill the hull of `least` e_i and `most` e_i, so those corners decide. */
+/* Any chart but the radial one maps onto the convex hull of the points `least` e_i and `most` e_i,
+ * so a linear limit holds everywhere if it holds at those. */
 static bool holds_corners(double coefficient, double least, double most, double lower,
                           double upper) {
     double a = coefficient == 0 ? 0 : coefficient * least,

@@ -1,5 +1,4 @@
 /* The job's constraints as a mandate. Its rows are the total, the groups, and the linear limits. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,12 +27,6 @@ static const Key constraint_keys[] = {
 };
 const KeyGroup CONSTRAINT_KEYS = KEY_GROUP("constraints", constraint_keys);
 const KeyGroup BACKTEST_LIMIT_KEYS = KEY_GROUP("backtest", constraint_keys);
-
-KeyPath limits_key(const Limits *limits, const char *key) {
-    KeyPath path;
-    snprintf(path.text, sizeof(path.text), "%s.%s", limits->section, key);
-    return path;
-}
 
 Status limits_add(Limits *limits, const char *name, LimitRow **limit) {
     if (limits->count == MAX_LIMIT_ROWS)
@@ -73,13 +66,13 @@ static Status add_inline(Job *job, const char *name, Limits *limits) {
 static Status add_linear(Job *job, Limits *limits) {
     char **names = NULL;
     size_t count = 0;
-    const char *file = NULL;
-    TRY(job_names(job, limits_key(limits, "linear").text, &names, &count));
+    const char *file = NULL, *file_key = NAME("%s.linear.file", limits->section);
+    TRY(job_names(job, NAME("%s.linear", limits->section), &names, &count));
     for (size_t i = 0; i < count; i++)
         if (strcmp(names[i], "file") != 0) TRY(add_inline(job, names[i], limits));
-    if (!job_has(job, limits_key(limits, "linear.file").text)) return OK;
-    TRY(job_file(job, limits_key(limits, "linear.file").text, &file));
-    JOB_TRY(job, limits_key(limits, "linear.file").text, limits_add_file(file, limits));
+    if (!job_has(job, file_key)) return OK;
+    TRY(job_file(job, file_key, &file));
+    JOB_TRY(job, file_key, limits_add_file(file, limits));
     return OK;
 }
 
@@ -95,7 +88,7 @@ static void sort_from(Limits *limits, size_t first) {
 static Status gather_limits(Job *job, const Totals *totals, Limits *limits) {
     TRY(add_total(totals, limits));
     size_t first = limits->count;
-    if (job_has(job, limits_key(limits, "groups").text)) TRY(limits_add_groups(job, limits));
+    if (job_has(job, NAME("%s.groups", limits->section))) TRY(limits_add_groups(job, limits));
     sort_from(limits, first);
     first = limits->count;
     TRY(add_linear(job, limits));
@@ -125,9 +118,9 @@ static Status read_bounds(Arena *arena, Job *job, const Limits *limits, bool lon
     TRY(NEW(arena, mandate->upper, assets.count));
     for (size_t i = 0; i < assets.count; i++)
         mandate->lower[i] = -INFINITY, mandate->upper[i] = INFINITY;
-    TRY(job_vector(job, limits_key(limits, "min_weight").text, assets,
+    TRY(job_vector(job, NAME("%s.min_weight", limits->section), assets,
                    JOB_OPTIONAL | JOB_ONE_FOR_ALL, mandate->lower));
-    TRY(job_vector(job, limits_key(limits, "max_weight").text, assets,
+    TRY(job_vector(job, NAME("%s.max_weight", limits->section), assets,
                    JOB_OPTIONAL | JOB_ONE_FOR_ALL, mandate->upper));
     for (size_t i = 0; long_only && i < assets.count; i++)
         mandate->lower[i] = fmax(mandate->lower[i], 0);
@@ -147,8 +140,4 @@ Status limits_load(Arena *arena, Job *job, const KeyGroup *keys, Labels assets, 
     TRY(store_rows(arena, limits, mandate));
     JOB_TRY(job, keys->section, mandate_check(mandate, assets.names));
     return OK;
-}
-
-Status constraints_load(Arena *arena, Job *job, const Market *market, Mandate *mandate) {
-    return limits_load(arena, job, &CONSTRAINT_KEYS, asset_labels(market), mandate);
 }

@@ -52,7 +52,7 @@ Status investor_check_wealth(const Investor *investor, double wealth) {
                 investor->risk_aversion, wealth);
 }
 
-/* Three digits are all that the derivation supports, and read the same on any processor. */
+/* A derived holding period is rounded to three digits, so that it is the same on any processor. */
 static Status read_cost_keys(Job *job, Problem *problem) {
     double years = 0;
     TRY(job_fill(job, &COST_KEYS, &problem->costs));

@@ -14,7 +14,7 @@ static size_t find_column(const TextTable *table, const char *const *headings, s
     return otherwise;
 }
 
-/* Each asset's group. The file may list other names too, and a header is just one of those. */
+/* Each asset's group. Rows that name no asset are skipped, and so a header is too. */
 static Status read_membership(Arena *arena, const char *file, Labels assets, char **groups) {
     TextTable table;
     TRY(table_read_text(arena, file, &table));
@@ -74,23 +74,21 @@ static Status add_group(const Groups *groups, size_t g, Limits *limits) {
 }
 
 Status limits_add_groups(Job *job, Limits *limits) {
-    const char *file = NULL;
+    const char *file = NULL, *key = NAME("%s.groups", limits->section);
+    const char *file_key = NAME("%s.file", key), *min = NAME("%s.min", key),
+               *max = NAME("%s.max", key);
     Groups groups = {0};
-    TRY(job_file(job, limits_key(limits, "groups.file").text, &file));
-    if (!job_has(job, limits_key(limits, "groups.min").text) &&
-        !job_has(job, limits_key(limits, "groups.max").text))
-        return JOB_FAIL(job, limits_key(limits, "groups").text, "give max, min or both");
+    TRY(job_file(job, file_key, &file));
+    if (!job_has(job, min) && !job_has(job, max))
+        return JOB_FAIL(job, key, "give max, min or both");
     TRY(NEW(limits->arena, groups.of_asset, limits->assets.count));
-    JOB_TRY(job, limits_key(limits, "groups.file").text,
-            read_membership(limits->arena, file, limits->assets, groups.of_asset));
-    JOB_TRY(job, limits_key(limits, "groups.file").text,
-            list_groups(limits->arena, limits->assets.count, &groups));
+    JOB_TRY(job, file_key, read_membership(limits->arena, file, limits->assets, groups.of_asset));
+    JOB_TRY(job, file_key, list_groups(limits->arena, limits->assets.count, &groups));
     Labels labels = {groups.names, groups.count, "group"};
     unsigned flags = JOB_OPTIONAL | JOB_ONE_FOR_ALL | JOB_BY_NAME;
-    TRY(job_vector(job, limits_key(limits, "groups.min").text, labels, flags, groups.lower));
-    TRY(job_vector(job, limits_key(limits, "groups.max").text, labels, flags, groups.upper));
-    for (size_t g = 0; g < groups.count; g++)
-        JOB_TRY(job, limits_key(limits, "groups").text, add_group(&groups, g, limits));
+    TRY(job_vector(job, min, labels, flags, groups.lower));
+    TRY(job_vector(job, max, labels, flags, groups.upper));
+    for (size_t g = 0; g < groups.count; g++) JOB_TRY(job, key, add_group(&groups, g, limits));
     return OK;
 }
 

@@ -37,7 +37,8 @@ Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *state
     double *latest = NULL;
     TRY(start(job, problem));
     TRY(market_load(arena, job, problem->settings.seed, &problem->market, &latest));
-    TRY(constraints_load(arena, job, &problem->market, &problem->mandate));
+    TRY(limits_load(arena, job, &CONSTRAINT_KEYS, asset_labels(&problem->market),
+                    &problem->mandate));
     TRY(costs_load(arena, job, problem));
     TRY(policy_load(job, problem));
     TRY(states_load(job, latest, problem, states));

@@ -4,7 +4,22 @@
 #include "history/history.h"
 #include "io/job/data.h"
 #include "io/job/keys.h"
-#include "portfolio/job/states.h"
+#include "io/store/store.h"
+#include "portfolio/model/states.h"
+
+/* The settings.states query states, streamed from a file or drawn, in constant memory. */
+typedef struct {
+    const char *file;   /* null if they are drawn */
+    StateRanges ranges; /* holds every state, those of a file too */
+} StateSource;
+
+/* Calls `visit` on each record in turn. Rank 0 only. */
+typedef Status StateVisitor(void *context, const double *record);
+Status states_visit(const StateSource *source, const Problem *problem, StateVisitor *visit,
+                    void *context);
+
+/* After problem_write: defines and fills states/wealth, states/horizon and states/factors. */
+Status states_write(const StateSource *source, const Problem *problem, Store *store);
 
 /* The keys of a portfolio job, but for those that its stages bring. */
 extern const KeyGroup *const PORTFOLIO_KEYS[];
@@ -13,8 +28,7 @@ extern const KeyGroup *const PORTFOLIO_KEYS[];
 Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *states);
 
 /* The problem of a result file, from its `job` attribute and what problem_write wrote, with the
- * actor under "actor" if there is one. `sets` may change keys under decode and costs.
- */
+ * actor under "actor" if there is one. `sets` may change keys under decode and costs. */
 Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, char *const *sets,
                        size_t set_count, Problem *problem, Job **restored);
 
@@ -42,8 +56,6 @@ Status policy_check_horizon(Job *job, const Problem *problem, const char *what, 
 size_t steps_default(const Market *market, double years, size_t usual);
 Status steps_check(const Market *market, double years, size_t steps);
 
-/* What the keys default to, for a problem that no job describes. The network's size and the
- * training's length are left to the caller. The harvest has a fixed budget. */
-TrainSettings train_defaults(const Problem *problem);
-HarvestSettings harvest_defaults(const Problem *problem, size_t paths, size_t inner_paths);
-extern const DecodeSettings DECODE_DEFAULTS;
+/* Default training, harvest and decoding, for a problem that no job describes. The harvest has a
+ * fixed budget. */
+Status settings_default(Problem *problem, size_t paths, size_t inner_paths);

@@ -21,8 +21,7 @@ static const Key generate_keys[] = {
 };
 const KeyGroup GENERATE_KEYS = KEY_GROUP("market.generate", generate_keys);
 
-/* Ranges to draw from. Two assets' correlation is the product of their exposures to a common shock.
- */
+/* Ranges to draw from. A correlation is the product of two assets' exposures to a common shock. */
 typedef struct {
     size_t factors;
     double volatility[2], exposure[2], mean_reversion[2], long_run_mean[2], factor_volatility[2];

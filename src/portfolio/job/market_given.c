@@ -22,16 +22,17 @@ typedef struct {
     char **labels;
 } NameSource;
 
-/* Takes the first labels that there are. Those of an inline mapping go into the job, whose resolved
- * form keeps no order in mappings. */
-static Status adopt_names(Job *job, const char *path, const NameSource *sources,
-                          size_t source_count, size_t count, char ***names) {
+/* Unless there are names already, takes the first labels that there are, or else numbers. Labels of
+ * an inline mapping go into the job, whose resolved form keeps no order in mappings. */
+static Status adopt_names(Arena *arena, Job *job, const char *path, const NameSource *sources,
+                          size_t source_count, Labels labels, char ***names) {
+    if (*names) return OK;
     for (size_t i = 0; i < source_count; i++) {
         if (!sources[i].labels) continue;
         *names = sources[i].labels;
-        return sources[i].table->path ? OK : job_default_names(job, path, *names, count);
+        return sources[i].table->path ? OK : job_default_names(job, path, *names, labels.count);
     }
-    return OK;
+    return names_numbered(arena, labels.noun, labels.count, names);
 }
 
 static Status check_count(Job *job, const char *path, size_t count, int most, const char *noun) {
@@ -69,9 +70,8 @@ static Status read_assets(Arena *arena, Job *job, Market *market) {
         {&mean, mean.row_labels},
         {&covariance, covariance.rows == n ? covariance.row_labels : NULL},
         {&covariance, covariance.columns == n ? covariance.column_labels : NULL}};
-    if (!named)
-        TRY(adopt_names(job, "market.assets", sources, LENGTH(sources), n, &market->asset_names));
-    if (!market->asset_names) TRY(names_numbered(arena, "asset", n, &market->asset_names));
+    TRY(adopt_names(arena, job, "market.assets", sources, LENGTH(sources), asset_labels(market),
+                    &market->asset_names));
     Labels assets = asset_labels(market);
     TRY(market_allocate(arena, market));
     TRY(job_arrange(job, "market.excess_return", &mean, assets, JOB_ONE_COLUMN,
@@ -80,23 +80,14 @@ static Status read_assets(Arena *arena, Job *job, Market *market) {
     return symmetrise(job, "market.covariance", assets, market->covariance);
 }
 
-static Status count_factors(Job *job, Market *market, Table *speed) {
-    TRY(job_names(job, "market.factors.names", &market->factor_names, &market->factors));
-    TRY(job_raw_vector(job, "market.factors.mean_reversion", market->factors, speed));
-    if (!market->factor_names) market->factors = speed->rows;
-    return check_count(job, "market.factors", market->factors, MAX_FACTORS, "factor");
-}
-
 static Status name_factors(Arena *arena, Job *job, const Table *speed, const Table *loading,
                            Market *market) {
     size_t k = market->factors;
     char **header = loading->columns == k ? loading->column_labels : NULL;
     if (header && table_same_heading(header[0], "loading")) header = NULL;
     NameSource sources[] = {{speed, speed->row_labels}, {loading, header}};
-    if (!market->factor_names)
-        TRY(adopt_names(job, "market.factors.names", sources, LENGTH(sources), k,
-                        &market->factor_names));
-    return market->factor_names ? OK : names_numbered(arena, "factor", k, &market->factor_names);
+    return adopt_names(arena, job, "market.factors.names", sources, LENGTH(sources),
+                       factor_labels(market), &market->factor_names);
 }
 
 static Status read_factors(Arena *arena, Job *job, const Table *speed, Market *market) {
@@ -121,7 +112,10 @@ static Status read_factors(Arena *arena, Job *job, const Table *speed, Market *m
 Status market_read_given(Arena *arena, Job *job, Market *market) {
     Table speed;
     if (!job_has(job, "market.factors")) return read_assets(arena, job, market);
-    TRY(count_factors(job, market, &speed));
+    TRY(job_names(job, "market.factors.names", &market->factor_names, &market->factors));
+    TRY(job_raw_vector(job, "market.factors.mean_reversion", market->factors, &speed));
+    if (!market->factor_names) market->factors = speed.rows;
+    TRY(check_count(job, "market.factors", market->factors, MAX_FACTORS, "factor"));
     TRY(read_assets(arena, job, market));
     return read_factors(arena, job, &speed, market);
 }

@@ -1,6 +1,4 @@
 /* A market estimated from a history. */
-#include <string.h>
-
 #include "history/calibrate.h"
 #include "portfolio/job/parts.h"
 
@@ -53,14 +51,12 @@ Status history_read_settings(Job *job, HistorySettings *settings) {
 
 Status market_from_history(Arena *arena, Job *job, Market *market, double **latest) {
     HistorySettings settings = {0};
-    Calibration used;
+    Calibration *used = NULL;
+    TRY(NEW(arena, used, 1));
     TRY(history_read_settings(job, &settings));
-    JOB_TRY(job, "market.history",
-            history_calibrate(arena, &settings, market->rate, market, &used));
-    TRY(job_default(job, "market.history.window", "%zu", used.window));
-    TRY(job_default(job, "market.history.periods_per_year", "%.17g", used.periods_per_year));
-    if (!market->factors) return OK;
-    TRY(NEW(arena, *latest, market->factors));
-    memcpy(*latest, used.latest_factors, market->factors * sizeof(double));
+    JOB_TRY(job, "market.history", history_calibrate(arena, &settings, market->rate, market, used));
+    TRY(job_default(job, "market.history.window", "%zu", used->window));
+    TRY(job_default(job, "market.history.periods_per_year", "%.17g", used->periods_per_year));
+    if (market->factors) *latest = used->latest_factors;
     return OK;
 }

@@ -1,8 +1,7 @@
 /* The parts of problem_load, each with its keys. Private to this folder. */
 #pragma once
 
-#include <math.h>
-
+#include "core/name.h"
 #include "portfolio/job/load.h"
 
 extern const KeyGroup SEED_KEYS, MARKET_KEYS, FACTOR_KEYS, GENERATE_KEYS, INVESTOR_KEYS,
@@ -24,8 +23,6 @@ Status investor_load(Job *job, Investor *investor);
 Status costs_load(Arena *arena, Job *job, Problem *problem);
 
 /* constraints.c, limit_files.c */
-Status constraints_load(Arena *arena, Job *job, const Market *market, Mandate *mandate);
-
 typedef struct {
     char *name;
     double *weights, lower, upper;
@@ -39,18 +36,13 @@ typedef struct {
     LimitRow items[MAX_LIMIT_ROWS];
 } Limits;
 
-typedef struct {
-    char text[64];
-} KeyPath;
-
-KeyPath limits_key(const Limits *limits, const char *key);
-
 /* Appends a row of zero weights with no bounds. */
 Status limits_add(Limits *limits, const char *name, LimitRow **limit);
 Status limits_add_groups(Job *job, Limits *limits);
 Status limits_add_file(const char *file, Limits *limits);
 
 /* policy.c */
+size_t train_default_steps(const Problem *problem);
 Status policy_load(Job *job, Problem *problem);
 Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *problem);
 

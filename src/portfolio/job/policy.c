@@ -4,7 +4,7 @@
 #include "runtime/net_keys.h"
 #include "runtime/run/run.h"
 
-/* The best rate on a grid is off by about c^2 dt / 2, so a consumer trains on a finer one. */
+/* Time steps of dt bias the best consumption rate c by about c^2 dt / 2, so consumers get more. */
 enum { TRAINING_STEPS = 16, CONSUMER_TRAINING_STEPS = 32, PAPER_TRAINING_STEPS = 20 };
 
 typedef enum { RECIPE_DEFAULT, RECIPE_PAPER } Recipe;
@@ -55,16 +55,9 @@ static const char *const PAPER_DEFAULTS[][2] = {
     {"policy.train.start", "random"},       {"policy.train.plain", "true"},
 };
 
-TrainSettings train_defaults(const Problem *problem) {
+size_t train_default_steps(const Problem *problem) {
     size_t usual = problem->investor.consumes ? CONSUMER_TRAINING_STEPS : TRAINING_STEPS;
-    return (TrainSettings){.seed = problem->settings.seed,
-                           .steps =
-                               steps_default(&problem->market, problem->investor.horizon, usual),
-                           .activation = SILU,
-                           .learning_rate = 3e-3,
-                           .clip = 1,
-                           .start = START_MYOPIC,
-                           .wealth = {0.3, 3}};
+    return steps_default(&problem->market, problem->investor.horizon, usual);
 }
 
 static Status check_training(Job *job, const Problem *problem) {
@@ -91,7 +84,7 @@ static Status training_load(Job *job, Recipe recipe, Problem *problem) {
     TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)problem->settings.seed));
     size_t steps =
         paper ? steps_default(&problem->market, problem->investor.horizon, PAPER_TRAINING_STEPS)
-              : train_defaults(problem).steps;
+              : train_default_steps(problem);
     TRY(job_default(job, "policy.train.steps", "%zu", steps));
     TRY(job_fill(job, &TRAIN_KEYS, &problem->settings.train));
     if (problem->settings.policy == POLICY_TRAIN) return check_training(job, problem);

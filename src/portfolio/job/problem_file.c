@@ -8,54 +8,44 @@ typedef struct {
     double *values;
 } Array;
 
-enum { MARKET_ARRAYS = 7, MANDATE_ARRAYS = 5 };
-
+/* Ends at the first item without a name. */
 typedef struct {
-    size_t count;
-    Array items[MARKET_ARRAYS];
+    Array items[8];
 } Arrays;
 
 static Arrays market_arrays(Market *market) {
     size_t n = market->assets, k = market->factors;
-    return (Arrays){MARKET_ARRAYS,
-                    {
-                        {"excess_return", "asset", n, market->excess_return},
-                        {"covariance", "asset,asset_2", n * n, market->covariance},
-                        {"loading", "asset,factor", n * k, market->loading},
-                        {"cross_covariance", "asset,factor", n * k, market->cross_covariance},
-                        {"mean_reversion", "factor", k, market->mean_reversion},
-                        {"long_run_mean", "factor", k, market->long_run_mean},
-                        {"factor_covariance", "factor,factor_2", k * k, market->factor_covariance},
-                    }};
+    return (Arrays){{
+        {"excess_return", "asset", n, market->excess_return},
+        {"covariance", "asset,asset_2", n * n, market->covariance},
+        {"loading", "asset,factor", n * k, market->loading},
+        {"cross_covariance", "asset,factor", n * k, market->cross_covariance},
+        {"mean_reversion", "factor", k, market->mean_reversion},
+        {"long_run_mean", "factor", k, market->long_run_mean},
+        {"factor_covariance", "factor,factor_2", k * k, market->factor_covariance},
+    }};
 }
 
 static Arrays mandate_arrays(const Mandate *mandate) {
     size_t n = mandate->assets, rows = mandate->rows;
-    return (Arrays){MANDATE_ARRAYS,
-                    {
-                        {"lower", "asset", n, mandate->lower},
-                        {"upper", "asset", n, mandate->upper},
-                        {"matrix", "limit,asset", rows * n, mandate->matrix},
-                        {"row_lower", "limit", rows, mandate->row_lower},
-                        {"row_upper", "limit", rows, mandate->row_upper},
-                    }};
+    return (Arrays){{
+        {"lower", "asset", n, mandate->lower},
+        {"upper", "asset", n, mandate->upper},
+        {"matrix", "limit,asset", rows * n, mandate->matrix},
+        {"row_lower", "limit", rows, mandate->row_lower},
+        {"row_upper", "limit", rows, mandate->row_upper},
+    }};
 }
 
 static Status write_arrays(Store *store, const char *group, Arrays arrays) {
-    SCRATCH(scratch);
-    for (const Array *array = arrays.items; array < arrays.items + arrays.count; array++) {
-        char *name = NULL;
-        TRY(arena_format(&scratch, &name, "%s/%s", group, array->name));
-        TRY(store_put(store, name, array->axes, array->values));
-    }
+    for (const Array *array = arrays.items; array->name; array++)
+        TRY(store_put(store, NAME("%s/%s", group, array->name), array->axes, array->values));
     return OK;
 }
 
 static Status read_arrays(Store *store, const char *group, Arrays arrays) {
-    SCRATCH(scratch);
-    for (const Array *array = arrays.items; array < arrays.items + arrays.count; array++) {
-        char *name = NULL;
-        TRY(arena_format(&scratch, &name, "%s/%s", group, array->name));
+    for (const Array *array = arrays.items; array->name; array++) {
+        const char *name = NAME("%s/%s", group, array->name);
         TRY(store_read(store, name, array->count, array->values));
         for (size_t i = 0; i < array->count; i++)
             if (isnan(array->values[i]))
@@ -64,7 +54,7 @@ static Status read_arrays(Store *store, const char *group, Arrays arrays) {
     return OK;
 }
 
-Status problem_declare_axes(const Problem *problem, Store *store) {
+static Status declare_axes(const Problem *problem, Store *store) {
     const Market *market = &problem->market;
     size_t n = market->assets, k = market->factors;
     char *costates[1 + MAX_FACTORS] = {"wealth"};
@@ -107,7 +97,7 @@ static Status write_investor(Store *store, const Investor *investor) {
 }
 
 Status problem_write(const Problem *problem, Store *store) {
-    TRY(problem_declare_axes(problem, store));
+    TRY(declare_axes(problem, store));
     TRY(write_market(store, problem->market));
     TRY(write_investor(store, &problem->investor));
     TRY(mandate_write(store, "constraints", &problem->mandate));
@@ -121,14 +111,13 @@ Status problem_write(const Problem *problem, Store *store) {
 static Status read_axis(Arena *arena, Store *store, const char *group, const char *dataset,
                         const char *axis, size_t most, size_t *count, char ***labels) {
     Shape shape;
-    char *name = NULL;
-    TRY(arena_format(arena, &name, "%s/%s", group, dataset));
+    const char *name = NAME("%s/%s", group, dataset);
     TRY(store_shape(store, name, &shape));
     if (shape.count > most)
         return FAIL(BAD_INPUT, "%s: /%s has more than %zu values", store_path(store), name, most);
     *count = shape.count;
-    TRY(arena_format(arena, &name, "%s/%s", group, axis));
-    return *count ? store_read_labels(store, arena, name, *count, labels) : OK;
+    return *count ? store_read_labels(store, arena, NAME("%s/%s", group, axis), *count, labels)
+                  : OK;
 }
 
 Status mandate_read(Arena *arena, Store *store, const char *group, size_t assets,
@@ -157,7 +146,6 @@ Status problem_read(Arena *arena, Store *store, Problem *problem) {
     TRY(mandate_read(arena, store, "constraints", market->assets, &problem->mandate));
     if (!store_has(store, "costs/holdings")) return OK;
     TRY(NEW(arena, problem->costs.holdings, market->assets));
-    return read_arrays(
-        store, "costs",
-        (Arrays){1, {{"holdings", "asset", market->assets, problem->costs.holdings}}});
+    return read_arrays(store, "costs",
+                       (Arrays){{{"holdings", "asset", market->assets, problem->costs.holdings}}});
 }

@@ -4,11 +4,7 @@
 #include "io/store/store.h"
 #include "portfolio/model/problem.h"
 
-/* Declares the axes state, asset, asset_2, factor, factor_2, brownian, brownian_2, limit, costate
- * and costate_2. */
-Status problem_declare_axes(const Problem *problem, Store *store);
-
-/* Declares the axes, and writes the groups market, investor, constraints and (if any) costs. */
+/* Declares its axes, and writes the groups market, investor, constraints and (if any) costs. */
 Status problem_write(const Problem *problem, Store *store);
 
 /* Reads back the market, the mandate and the holdings. */

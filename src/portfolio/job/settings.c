@@ -53,8 +53,6 @@ static const Key decode_keys[] = {
     {"epsilon", KEY_NUMBER, AT(decode.epsilon), "1e-6", "weight of the barrier", POSITIVE},
 };
 const KeyGroup DECODE_KEYS = KEY_GROUP("decode", decode_keys);
-const DecodeSettings DECODE_DEFAULTS = {
-    .method = DECODE_QP, .shift = true, .hedging = true, .epsilon = 1e-6};
 
 static const Key improve_keys[] = {
     {"", KEY_SWITCH, .help = "refit the actor to its decoded actions, and harvest again"},
@@ -99,8 +97,17 @@ static size_t default_outer_paths(const Market *market, const HarvestSettings *h
     return 2 * size_max(pairs, least);
 }
 
-HarvestSettings harvest_defaults(const Problem *problem, size_t paths, size_t inner_paths) {
-    HarvestSettings harvest = {
+/* The tables' own defaults are those that an empty job gets. */
+Status settings_default(Problem *problem, size_t paths, size_t inner_paths) {
+    SCRATCH(scratch);
+    Job *job = NULL;
+    Settings *settings = &problem->settings;
+    TRY(job_parse(&scratch, "the defaults", "seed: 0", NULL, 0, &job));
+    TRY(job_check(job, PORTFOLIO_KEYS));
+    TRY(job_fill(job, &TRAIN_KEYS, &settings->train));
+    settings->train.seed = settings->seed;
+    settings->train.steps = train_default_steps(problem);
+    settings->harvest = (HarvestSettings){
         .steps = steps_default(&problem->market, problem->investor.horizon, HARVEST_STEPS),
         .paths = paths,
         .inner_paths = inner_paths,
@@ -109,8 +116,8 @@ HarvestSettings harvest_defaults(const Problem *problem, size_t paths, size_t in
         .sampling = SAMPLING_SOBOL,
         .extrapolate = true,
         .max_paths = size_max(PATH_CAP, paths)};
-    harvest.outer_paths = default_outer_paths(&problem->market, &harvest);
-    return harvest;
+    settings->harvest.outer_paths = default_outer_paths(&problem->market, &settings->harvest);
+    return job_fill(job, &DECODE_KEYS, settings);
 }
 
 static Status choose_budget(Job *job, const Market *market, Settings *settings) {
@@ -163,17 +170,14 @@ static Status decode_load(Job *job, Problem *problem) {
         "the barrier decoder cannot take trading costs; use the qp alone, or remove costs");
 }
 
-static Status improve_load(Job *job, bool automatic, Settings *settings) {
+Status settings_load(Job *job, double longest_state, Problem *problem) {
+    bool automatic = !job_has(job, "harvest.paths") && !job_has(job, "harvest.steps");
+    Settings *settings = &problem->settings;
     bool by_default = automatic && settings->policy != POLICY_EXACT && !job_is_off(job, "improve");
     TRY(job_default(job, "improve.rounds", "%d",
                     job_has(job, "improve") || by_default ? IMPROVE_ROUNDS : 0));
-    return job_fill(job, &IMPROVE_KEYS, settings);
-}
-
-Status settings_load(Job *job, double longest_state, Problem *problem) {
-    bool automatic = !job_has(job, "harvest.paths") && !job_has(job, "harvest.steps");
-    TRY(improve_load(job, automatic, &problem->settings));
-    double years = problem->settings.improve.rounds ? problem->investor.horizon : longest_state;
+    TRY(job_fill(job, &IMPROVE_KEYS, settings));
+    double years = settings->improve.rounds ? problem->investor.horizon : longest_state;
     TRY(harvest_load(job, automatic, years, problem));
     return decode_load(job, problem);
 }

@@ -1,5 +1,4 @@
 /* The job's states: a file, which is checked in a first pass, or ranges to draw from. */
-
 #include "portfolio/job/parts.h"
 
 /* Around a history's latest factors, states reach this many of the factors' spreads. */

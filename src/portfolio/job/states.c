@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "portfolio/job/parts.h"
-#include "portfolio/job/problem_file.h"
 
 static Status check_state(const Investor *investor, const double *record) {
     double horizon = record[STATE_HORIZON];
@@ -102,7 +101,6 @@ Status states_write(const StateSource *source, const Problem *problem, Store *st
     TRY(NEW(&scratch, writer, 1));
     writer->store = store;
     writer->factor_count = problem->market.factors, writer->expected = problem->settings.states;
-    TRY(problem_declare_axes(problem, store));
     TRY(store_define(store, "states/wealth", STORE_FLOAT64, "state"));
     TRY(store_define(store, "states/horizon", STORE_FLOAT64, "state"));
     TRY(store_define(store, "states/factors", STORE_FLOAT64, "state,factor"));

@@ -1,6 +1,7 @@
-#include "portfolio/stages/cost_estimate.h"
-
+/* What the stages' estimates are built from: counts of work, at the rates of a recent x86 core. */
 #include <math.h>
+
+#include "portfolio/stages/parts.h"
 
 static const double SECONDS_A_PRODUCT = 2.6e-11, SECONDS_AN_EXPONENTIAL = 1.2e-9;
 static const double SECONDS_A_COMPONENT = 2e-9;

@@ -2,35 +2,19 @@
 #include <string.h>
 
 #include "portfolio/decode/decider.h"
-#include "portfolio/stages/results.h"
+#include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 
 static const unsigned COPIED_PARTS = PART_STATE | PARTS_HARVESTED;
-
-typedef struct {
-    Plan plan;
-    StateRecord row;
-    Decider decider;
-} Redecoder;
 
 static bool wanted(const Session *session) {
     const Solver *solver = session->context;
     return solver->restored;
 }
 
-static void plan_rows(const Solver *solver, Redecoder *redecoder) {
-    const Problem *problem = &solver->problem;
-    redecoder->plan =
-        plan_make(&solver->model, &problem->settings.harvest, problem->actor.reads_wealth);
-    row_lay_out(problem, &redecoder->plan, &problem->settings.decode, &redecoder->row);
-}
-
 static Status lay_out(Session *session) {
-    Redecoder redecoder;
     double seconds = 0;
-    plan_rows(session->context, &redecoder);
-    TRY(results_define_states(&redecoder.row, &redecoder.plan, COPIED_PARTS | PARTS_DECODED, "",
-                              session->store));
+    TRY(results_define_states(session, COPIED_PARTS | PARTS_DECODED, ""));
     TRY(store_get_number(session->source, "", "seconds", &seconds));
     return store_set_number(session->store, "", "seconds", seconds);
 }
@@ -39,16 +23,15 @@ static Status lay_out(Session *session) {
 static Status decode_state(void *context, FarmItem item, const double *sum, size_t *pieces,
                            double *record) {
     (void)sum, (void)pieces;
-    Redecoder *redecoder = context;
-    const StateRecord *row = &redecoder->row;
+    Decider *decider = context;
+    const StateRecord *row = decider->row;
     memcpy(record, item.input, row->record.size * sizeof(double));
     row_blank(row, PARTS_DECODED, record);
     StateStatus status = STATE_NON_FINITE;
-    if (record[row->status] != STATE_NON_FINITE)
-        status = decider_choose(&redecoder->decider, record);
+    if (record[row->status] != STATE_NON_FINITE) status = decider_choose(decider, record);
     if (status_has_weights(status) && record[row->status] == STATE_HEAVY_TAILS)
         status = STATE_HEAVY_TAILS;
-    decider_finish(&redecoder->decider, status, true, record);
+    decider_finish(decider, status, true, record);
     return OK;
 }
 
@@ -56,16 +39,14 @@ static Status run(Session *session) {
     SCRATCH(scratch);
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
-    Redecoder redecoder = {0};
-    plan_rows(solver, &redecoder);
-    TRY(shard_agree(decider_create(&scratch, &solver->model, &redecoder.plan, &redecoder.row,
-                                   &problem->settings.decode, &problem->costs,
-                                   &redecoder.decider)));
-    size_t size = redecoder.row.record.size;
+    Decider decider = {0};
+    TRY(shard_agree(decider_create(&scratch, &solver->model, &solver->plan, &solver->row,
+                                   &problem->settings.decode, &problem->costs, &decider)));
+    size_t size = solver->row.record.size;
     Farm farm = {
-        .input_size = size, .output_size = size, .context = &redecoder, .conclude = decode_state};
+        .input_size = size, .output_size = size, .context = &decider, .conclude = decode_state};
     Stream stream = {.items = problem->settings.states, .source = session->source};
-    TRY(shard_agree(results_stream(&scratch, &redecoder.row, COPIED_PARTS | PART_STATUS,
+    TRY(shard_agree(results_stream(&scratch, &solver->row, COPIED_PARTS | PART_STATUS,
                                    COPIED_PARTS | PARTS_DECODED, "", &stream)));
     TRY(run_stream(session->run, "decode", &farm, &stream));
     return ON_ROOT(results_close_states(session->store, "", true, &session->flagged));

@@ -1,19 +1,18 @@
-#include "portfolio/stages/digest.h"
-
+/* Statistics of a dataset with a row for each state, read a window at a time. */
 #include <math.h>
 #include <string.h>
+
+#include "portfolio/stages/parts.h"
 
 enum { WINDOW_VALUES = 1 << 15 };
 
 Status digest_visit(Store *store, const char *prefix, const char *name, const char *other,
                     RowVisitor *visit, void *context) {
     SCRATCH(scratch);
-    char *names[2] = {0};
+    const char *names[2] = {NAME("%s%s", prefix, name), other ? NAME("%s%s", prefix, other) : NULL};
     double *values[2] = {0};
     size_t datasets = other ? 2 : 1;
     Shape shape;
-    TRY(arena_format(&scratch, &names[0], "%s%s", prefix, name));
-    if (other) TRY(arena_format(&scratch, &names[1], "%s%s", prefix, other));
     TRY(store_shape(store, names[0], &shape));
     if (shape.rank == 0 || shape.count == 0) return OK;
     size_t rows = shape.extent[0], width = shape.count / rows,

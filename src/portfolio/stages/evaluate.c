@@ -1,11 +1,10 @@
 /* The stage that simulates each policy's expected utility from one state, and their differences. */
-#include <math.h>
 #include <string.h>
 
 #include "core/stats/moments.h"
 #include "portfolio/estimate/evaluate.h"
 #include "portfolio/paths/value.h"
-#include "portfolio/stages/cost_estimate.h"
+#include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 
 enum { EVALUATE_PATHS = 65536, EVALUATE_STEPS = 64 };
@@ -180,27 +179,27 @@ static Status run(Session *session) {
 static Status summarise(Session *session) {
     Store *store = session->store;
     FILE *out = session->summary;
-    static const char *const names[] = {"evaluation/utility", "evaluation/return",
-                                        "evaluation/return_se", "evaluation/return_gain",
-                                        "evaluation/return_gain_se"};
-    double values[LENGTH(names)][MAX_COMPARED * MAX_COMPARED];
+    double utility[MAX_COMPARED];
+    Measure rate;
     char **policies = NULL;
     Shape shape;
-    TRY(store_shape(store, names[0], &shape));
+    TRY(store_shape(store, DATASETS[0][0], &shape));
     size_t count = size_min(shape.count, MAX_COMPARED), myopic = 0;
-    for (size_t i = 0; i < LENGTH(names); i++)
-        TRY(store_read(store, names[i], i < 3 ? count : count * count, values[i]));
+    double *values[] = {rate.value, rate.error, rate.gain, rate.gain_error};
+    TRY(store_read(store, DATASETS[0][0], count, utility));
+    for (size_t i = 0; i < 4; i++)
+        TRY(store_read(store, DATASETS[1][i], i < 2 ? count : count * count, values[i]));
     TRY(store_read_labels(store, session->arena, "evaluation/policy", count, &policies));
     for (size_t p = 0; p < count; p++) myopic = strcmp(policies[p], "myopic") == 0 ? p : myopic;
     fprintf(
         out,
         "\nEvaluation (simulated)  utility         certain yearly return    gain over myopic\n");
     for (size_t p = 0; p < count; p++) {
-        fprintf(out, "  %-21s %-15.8g %.5f%% +- %.5f%%", policies[p], values[0][p],
-                100 * values[1][p], 100 * values[2][p]);
+        fprintf(out, "  %-21s %-15.8g %.5f%% +- %.5f%%", policies[p], utility[p],
+                100 * rate.value[p], 100 * rate.error[p]);
         if (p != myopic)
-            fprintf(out, "     %+.4f +- %.1e bp", 1e4 * values[3][p * count + myopic],
-                    1e4 * values[4][p * count + myopic]);
+            fprintf(out, "     %+.4f +- %.1e bp", 1e4 * rate.gain[p * count + myopic],
+                    1e4 * rate.gain_error[p * count + myopic]);
         fprintf(out, "\n");
     }
     return OK;

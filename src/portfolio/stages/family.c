@@ -3,9 +3,7 @@
 
 #include "portfolio/job/actor_file.h"
 #include "portfolio/job/problem_file.h"
-#include "portfolio/stages/cost_estimate.h"
-#include "portfolio/stages/results.h"
-#include "portfolio/stages/summary.h"
+#include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 #include "runtime/wording.h"
 
@@ -72,7 +70,10 @@ static Status prepare(Session *session) {
         settings->improve.rounds = 0;
         settings->evaluate.paths = 0;
     }
-    return solver_prepare(session->arena, solver);
+    TRY(solver_prepare(session->arena, solver));
+    solver->plan = plan_make(&solver->model, &settings->harvest, solver->first.reads_wealth);
+    row_lay_out(&solver->problem, &solver->plan, &settings->decode, &solver->row);
+    return OK;
 }
 
 static Status estimate_problem(Session *session) {
@@ -93,8 +94,9 @@ static Status lay_out_problem(Session *session) {
     TRY(problem_write(problem, store));
     if (problem->settings.policy == POLICY_EXACT) return OK;
     TRY(actor_define(store, "actor", problem, &problem->actor));
-    return problem->settings.policy == POLICY_TRAIN ? OK
-                                                    : actor_write(store, "actor", &problem->actor);
+    return problem->settings.policy == POLICY_TRAIN
+               ? OK
+               : net_write(store, "actor", &problem->actor.net);
 }
 
 static Status summarise_problem(Session *session) {
@@ -107,7 +109,7 @@ static Status summarise_problem(Session *session) {
     TRY(store_get_number(store, "", "ranks", &ranks));
     fprintf(out, "%s: %zu asset%s and %zu factor%s, on %.0f rank%s.\n", store_path(store),
             market->assets, plural(market->assets), market->factors, plural(market->factors), ranks,
-            ranks == 1 ? "" : "s");
+            plural((size_t)ranks));
     if (problem->settings.policy == POLICY_EXACT) fprintf(out, "Policy: the closed form.\n");
     if (problem->settings.policy == POLICY_FILE) fprintf(out, "Policy: an actor from a file.\n");
     return OK;

@@ -1,20 +1,10 @@
 /* The stages that harvest and decode the job's states: under the first policy, and the improved. */
-
 #include "portfolio/estimate/harvester.h"
-#include "portfolio/stages/cost_estimate.h"
-#include "portfolio/stages/results.h"
-#include "portfolio/stages/summary.h"
+#include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 #include "runtime/wording.h"
 
 static const unsigned IMPROVED_PARTS = PART_SAMPLING | PARTS_DECODED;
-
-static Plan plan_rows(const Solver *solver, StateRecord *row) {
-    const Settings *settings = &solver->problem.settings;
-    Plan plan = plan_make(&solver->model, &settings->harvest, solver->first.reads_wealth);
-    row_lay_out(&solver->problem, &plan, &settings->decode, row);
-    return plan;
-}
 
 static Status harvest(Session *session, const char *stage, const Policy *policy, unsigned parts,
                       const char *prefix) {
@@ -39,22 +29,19 @@ static bool wanted(const Session *session) {
 static Status estimate(Session *session) {
     const Solver *solver = session->context;
     const Settings *settings = &solver->problem.settings;
-    StateRecord row;
-    Plan plan = plan_rows(solver, &row);
+    const Plan *plan = &solver->plan;
     session->cost.core_seconds +=
         (double)settings->states * cost_state(&solver->first, &settings->harvest);
     session->cost.rank_bytes +=
-        (double)(plan.levels * settings->harvest.steps * plan.costates * sizeof(FloatField));
-    session->cost.file_bytes += 8 * (double)row.record.size * (double)settings->states;
+        (double)(plan->levels * settings->harvest.steps * plan->costates * sizeof(FloatField));
+    session->cost.file_bytes += 8 * (double)solver->row.record.size * (double)settings->states;
     return OK;
 }
 
 static Status lay_out(Session *session) {
     const Solver *solver = session->context;
-    StateRecord row;
-    Plan plan = plan_rows(solver, &row);
     TRY(states_write(&solver->states, &solver->problem, session->store));
-    return results_define_states(&row, &plan, solver->parts, "", session->store);
+    return results_define_states(session, solver->parts, "");
 }
 
 static Status run(Session *session) {
@@ -91,28 +78,20 @@ const Stage HARVEST_STAGE = {.wanted = wanted,
                              .group = "adjoints",
                              .summarise = summarise};
 
-static bool improves(const Session *session) {
-    const Solver *solver = session->context;
-    return solver->problem.settings.improve.rounds;
-}
-
 static Status estimate_improved(Session *session) {
     const Solver *solver = session->context;
     const Settings *settings = &solver->problem.settings;
-    StateRecord row;
-    plan_rows(solver, &row);
+    const StateRecord *row = &solver->row;
     session->cost.core_seconds +=
         (double)settings->states * cost_state(&solver->improved, &settings->harvest);
-    for (size_t f = 0; f < row.record.count; f++)
-        if (row.record.fields[f].part != PART_ADJOINTS)
-            session->cost.file_bytes += 8 * (double)(row.record.fields[f].size * settings->states);
+    for (size_t f = 0; f < row->record.count; f++)
+        if (row->record.fields[f].part != PART_ADJOINTS)
+            session->cost.file_bytes += 8 * (double)(row->record.fields[f].size * settings->states);
     return OK;
 }
 
 static Status lay_out_improved(Session *session) {
-    StateRecord row;
-    Plan plan = plan_rows(session->context, &row);
-    return results_define_states(&row, &plan, IMPROVED_PARTS, IMPROVED, session->store);
+    return results_define_states(session, IMPROVED_PARTS, IMPROVED);
 }
 
 static Status run_improved(Session *session) {
@@ -125,7 +104,7 @@ static Status summarise_improved(Session *session) {
     return summarise_decisions(session, IMPROVED);
 }
 
-const Stage IMPROVED_HARVEST_STAGE = {.wanted = improves,
+const Stage IMPROVED_HARVEST_STAGE = {.wanted = improvement_wanted,
                                       .estimate = estimate_improved,
                                       .lay_out = lay_out_improved,
                                       .run = run_improved,

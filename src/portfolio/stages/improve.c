@@ -2,14 +2,14 @@
 #include <math.h>
 
 #include "portfolio/job/actor_file.h"
-#include "portfolio/stages/cost_estimate.h"
-#include "portfolio/stages/results.h"
+#include "portfolio/stages/parts.h"
 
 enum { PATHS_A_STATE = 256, TYPICAL_ROUNDS = 4 };
 
-static const char *const ROUND_DATASETS[] = {"moved", "gain", "gain_se", "kept"};
+static const char *const ROUND_DATASETS[] = {IMPROVED "rounds/moved", IMPROVED "rounds/gain",
+                                             IMPROVED "rounds/gain_se", IMPROVED "rounds/kept"};
 
-static bool wanted(const Session *session) {
+bool improvement_wanted(const Session *session) {
     const Solver *solver = session->context;
     return solver->problem.settings.improve.rounds;
 }
@@ -36,8 +36,7 @@ static Status lay_out(Session *session) {
     TRY(actor_define(store, IMPROVED "actor", &solver->problem, &solver->improved_actor));
     TRY(store_axis(store, "round", solver->problem.settings.improve.rounds, NULL));
     for (size_t i = 0; i < LENGTH(ROUND_DATASETS); i++)
-        TRY(store_define(store, joined(IMPROVED, "rounds", ROUND_DATASETS[i]).text, STORE_FLOAT64,
-                         "round"));
+        TRY(store_define(store, ROUND_DATASETS[i], STORE_FLOAT64, "round"));
     TRY(store_set_integer(store, "improved", "has_actor", 0));
     TRY(store_set_integer(store, "improved", "settled", 0));
     return store_set_number(store, "improved", "actor_error", NAN);
@@ -58,9 +57,10 @@ static Status write_rounds(Session *session) {
     const double *values[] = {improvement->moved, improvement->gain, improvement->gain_error,
                               improvement->kept};
     for (size_t i = 0; i < LENGTH(ROUND_DATASETS); i++)
-        TRY(store_write(store, joined(IMPROVED, "rounds", ROUND_DATASETS[i]).text,
-                        solver->problem.settings.improve.rounds, values[i]));
-    if (improvement->has_actor) TRY(actor_write(store, IMPROVED "actor", &solver->improved_actor));
+        TRY(store_write(store, ROUND_DATASETS[i], solver->problem.settings.improve.rounds,
+                        values[i]));
+    if (improvement->has_actor)
+        TRY(net_write(store, IMPROVED "actor", &solver->improved_actor.net));
     TRY(store_set_integer(store, "improved", "has_actor", improvement->has_actor));
     TRY(store_set_integer(store, "improved", "settled", improvement->settled));
     return store_set_number(store, "improved", "actor_error",
@@ -72,10 +72,9 @@ static Status summarise(Session *session) {
     size_t rounds = solver->problem.settings.improve.rounds;
     Store *store = session->store;
     FILE *out = session->summary;
-    static const char *const names[] = {IMPROVED "rounds/moved", IMPROVED "rounds/gain",
-                                        IMPROVED "rounds/gain_se", IMPROVED "rounds/kept"};
-    double values[LENGTH(names)][MAX_ROUNDS], settled = 0, has_actor = 0;
-    for (size_t i = 0; i < LENGTH(names); i++) TRY(store_read(store, names[i], rounds, values[i]));
+    double values[LENGTH(ROUND_DATASETS)][MAX_ROUNDS], settled = 0, has_actor = 0;
+    for (size_t i = 0; i < LENGTH(ROUND_DATASETS); i++)
+        TRY(store_read(store, ROUND_DATASETS[i], rounds, values[i]));
     TRY(store_get_number(store, "improved", "settled", &settled));
     TRY(store_get_number(store, "improved", "has_actor", &has_actor));
     fprintf(out, "\nImprovement    decision moved   gain in yearly return\n");
@@ -88,7 +87,7 @@ static Status summarise(Session *session) {
     return OK;
 }
 
-const Stage IMPROVE_STAGE = {.wanted = wanted,
+const Stage IMPROVE_STAGE = {.wanted = improvement_wanted,
                              .estimate = estimate,
                              .lay_out = lay_out,
                              .run = run,

@@ -1,21 +1,12 @@
-#include "portfolio/stages/results.h"
-
+/* The per-state datasets of a result, and their statistics. */
 #include <math.h>
-#include <stdio.h>
 
-#include "portfolio/stages/digest.h"
-#include "runtime/run/run.h"
-
-DatasetName joined(const char *prefix, const char *group, const char *member) {
-    DatasetName name;
-    snprintf(name.text, sizeof(name.text), "%s%s%s%s", prefix, group, *member ? "/" : "", member);
-    return name;
-}
+#include "portfolio/stages/parts.h"
 
 static const char *const ACTION_GROUPS[] = {"reference", "decoded", "barrier", "qp"};
 
 static Status describe_statuses(Store *store, const char *prefix) {
-    DatasetName name = joined(prefix, "states", "status");
+    const char *name = NAME("%sstates/status", prefix);
     SCRATCH(scratch);
     double values[1 + STATE_STATUSES] = {-1};
     char *meanings = "pending";
@@ -23,27 +14,28 @@ static Status describe_statuses(Store *store, const char *prefix) {
         values[1 + s] = s;
         TRY(arena_format(&scratch, &meanings, "%s %s", meanings, status_text(s).name));
     }
-    TRY(store_set_numbers(store, name.text, "flag_values", LENGTH(values), values));
-    return store_set_text(store, name.text, "flag_meanings", meanings);
+    TRY(store_set_numbers(store, name, "flag_values", LENGTH(values), values));
+    return store_set_text(store, name, "flag_meanings", meanings);
 }
 
 /* A harvest alone still has the decision's datasets, as NaN. */
-Status results_define_states(const StateRecord *row, const Plan *plan, unsigned parts,
-                             const char *prefix, Store *store) {
-    TRY(store_axis(store, "replicate", plan->replicates, NULL));
-    TRY(record_define(&row->record, parts | PART_STATUS | PART_DECISION, prefix, store));
+Status results_define_states(const Session *session, unsigned parts, const char *prefix) {
+    const Solver *solver = session->context;
+    Store *store = session->store;
+    TRY(store_axis(store, "replicate", solver->plan.replicates, NULL));
+    TRY(record_define(&solver->row.record, parts | PART_STATUS | PART_DECISION, prefix, store));
     TRY(describe_statuses(store, prefix));
     if (parts & PART_ADJOINTS) {
         TRY(store_set_integer(store, "adjoints/replicates", "degrees_of_freedom",
-                              (int64_t)plan->replicates - 1));
+                              (int64_t)solver->plan.replicates - 1));
         TRY(store_set_integer(store, "", "path_steps", 0));
         TRY(store_set_number(store, "", "seconds", NAN));
     }
     for (size_t a = 0; a < LENGTH(ACTION_GROUPS); a++) {
-        DatasetName group = joined(prefix, ACTION_GROUPS[a], "");
-        if (!store_has(store, group.text)) continue;
-        if (a > 0) TRY(store_set_number(store, group.text, "negative_gain_share", NAN));
-        if (row->has_exact) TRY(store_set_number(store, group.text, "closed_form_rmse", NAN));
+        const char *group = NAME("%s%s", prefix, ACTION_GROUPS[a]);
+        if (!store_has(store, group)) continue;
+        if (a > 0) TRY(store_set_number(store, group, "negative_gain_share", NAN));
+        if (solver->row.has_exact) TRY(store_set_number(store, group, "closed_form_rmse", NAN));
     }
     return OK;
 }
@@ -57,18 +49,17 @@ static void count_loss(void *context, const double *gain, const double *curvatur
 }
 
 static Status write_action_statistics(Store *store, const char *prefix, const char *action) {
-    DatasetName group = joined(prefix, action, "");
-    if (store_has_attribute(store, group.text, "negative_gain_share")) {
+    const char *group = NAME("%s%s", prefix, action);
+    if (store_has_attribute(store, group, "negative_gain_share")) {
         double counts[2] = {0};
-        TRY(digest_visit(store, prefix, joined("", action, "hamiltonian_gain").text,
-                         "decoded/curvature", count_loss, counts));
-        TRY(store_set_number(store, group.text, "negative_gain_share", counts[0] / counts[1]));
+        TRY(digest_visit(store, prefix, NAME("%s/hamiltonian_gain", action), "decoded/curvature",
+                         count_loss, counts));
+        TRY(store_set_number(store, group, "negative_gain_share", counts[0] / counts[1]));
     }
-    if (!store_has_attribute(store, group.text, "closed_form_rmse")) return OK;
+    if (!store_has_attribute(store, group, "closed_form_rmse")) return OK;
     Digest error;
-    TRY(digest_dataset(store, prefix, joined("", action, "weights").text, "closed_form/weights",
-                       &error));
-    return store_set_number(store, group.text, "closed_form_rmse", error.rms);
+    TRY(digest_dataset(store, prefix, NAME("%s/weights", action), "closed_form/weights", &error));
+    return store_set_number(store, group, "closed_form_rmse", error.rms);
 }
 
 Status results_close_states(Store *store, const char *prefix, bool decoded, bool *flagged) {

@@ -1,6 +1,7 @@
 /* The portfolio family, and the state that its stages share. family.c has their order. */
 #pragma once
 
+#include "portfolio/decode/row.h"
 #include "portfolio/job/load.h"
 #include "portfolio/train/improve.h"
 #include "runtime/driver.h"
@@ -12,6 +13,8 @@ typedef struct {
     bool restored;      /* from a result, so that nothing is left to train, improve or evaluate */
     StateRanges ranges; /* of training and improvement */
     Model model;
+    Plan plan;       /* of the harvest of the job's states */
+    StateRecord row; /* the layout of a state's record */
     Policy first, improved;
     const Policy *best;
     Actor improved_actor;

@@ -1,9 +1,7 @@
-#include "portfolio/stages/summary.h"
-
+/* The parts of a summary that describe the states and their decisions. */
 #include <math.h>
 
-#include "portfolio/stages/digest.h"
-#include "portfolio/stages/results.h"
+#include "portfolio/stages/parts.h"
 
 enum { SHOWN_STATES = 5, SHOWN_HOLDINGS = 3 };
 
@@ -70,10 +68,8 @@ static Status print_errors(FILE *out, Store *store, const char *prefix, const Pr
 }
 
 static Status print_mean(FILE *out, Store *store, const char *group, const char *name) {
-    SCRATCH(scratch);
-    char *path = NULL;
+    const char *path = NAME("%s/%s", group, name);
     Digest digest = {.mean = NAN};
-    TRY(arena_format(&scratch, &path, "%s/%s", group, name));
     if (store_has(store, path)) TRY(digest_dataset(store, "", path, NULL, &digest));
     if (store_has_attribute(store, group, name))
         TRY(store_get_number(store, group, name, &digest.mean));
@@ -89,14 +85,12 @@ static Status print_actions(FILE *out, Store *store, const char *prefix) {
     static const char *const columns[] = {"kkt_residual",        "hamiltonian_gain",
                                           "hamiltonian_gap",     "holdout_gain",
                                           "negative_gain_share", "closed_form_rmse"};
-    SCRATCH(scratch);
     fprintf(
         out,
         "\nMeans        KKT residual         gain    gap to QP holdout gain share losing  RMSE, "
         "exact\n");
     for (size_t g = 0; g < LENGTH(groups); g++) {
-        char *group = NULL;
-        TRY(arena_format(&scratch, &group, "%s%s", prefix, groups[g]));
+        const char *group = NAME("%s%s", prefix, groups[g]);
         if (!store_has(store, group)) continue;
         fprintf(out, "  %-10s", g == 0 ? "policy" : groups[g]);
         for (size_t c = 0; c < LENGTH(columns); c++) TRY(print_mean(out, store, group, columns[c]));
@@ -105,7 +99,7 @@ static Status print_actions(FILE *out, Store *store, const char *prefix) {
     return OK;
 }
 
-/* Spoils the weights. */
+/* Sets each weight that it prints to 0. */
 static void print_holdings(FILE *out, const Market *market, double *weights) {
     for (size_t shown = 0; shown < SHOWN_HOLDINGS; shown++) {
         size_t largest = 0;
@@ -125,14 +119,12 @@ Status summarise_first_states(Session *session) {
     Store *store = session->store;
     FILE *out = session->summary;
     const char *prefix = store_has(store, "improved") ? IMPROVED : "";
-    SCRATCH(scratch);
     size_t n = problem->market.assets;
-    char *weights_name = NULL, *rate_name = NULL;
+    const char *weights_name = NAME("%sdecoded/weights", prefix);
     double *weights = NULL;
-    TRY(NEW(&scratch, weights, n));
-    TRY(arena_format(&scratch, &weights_name, "%sdecoded/weights", prefix));
-    TRY(arena_format(&scratch, &rate_name, "%sdecoded/consumption_rate", prefix));
-    const char *names[] = {"states/wealth", "states/horizon", rate_name};
+    TRY(NEW(session->arena, weights, n));
+    const char *names[] = {"states/wealth", "states/horizon",
+                           NAME("%sdecoded/consumption_rate", prefix)};
     TRY(store_check_rows(store, weights_name, problem->settings.states, n));
     fprintf(out, "\nState     wealth   horizon  consumes  invested  largest holdings (/%s)\n",
             weights_name);

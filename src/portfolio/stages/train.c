@@ -2,8 +2,7 @@
 #include <math.h>
 
 #include "portfolio/job/actor_file.h"
-#include "portfolio/stages/cost_estimate.h"
-#include "portfolio/stages/results.h"
+#include "portfolio/stages/parts.h"
 #include "runtime/wording.h"
 
 static bool wanted(const Session *session) {
@@ -21,11 +20,7 @@ static Status estimate(Session *session) {
     return OK;
 }
 
-static DatasetName checkpoint_group(size_t epoch) {
-    DatasetName name;
-    snprintf(name.text, sizeof(name.text), "training/epoch_%zu/actor", epoch);
-    return name;
-}
+#define CHECKPOINT_GROUP "training/epoch_%zu/actor"
 
 static Status lay_out(Session *session) {
     const Solver *solver = session->context;
@@ -37,7 +32,7 @@ static Status lay_out(Session *session) {
     TRY(store_set_integer(store, "training", "diverged", 0));
     TRY(store_set_number(store, "training", "seconds", NAN));
     for (size_t i = 0; i < train->checkpoint_count; i++)
-        TRY(actor_define(store, checkpoint_group(train->checkpoints[i]).text, problem,
+        TRY(actor_define(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i]), problem,
                          &problem->actor));
     return OK;
 }
@@ -66,11 +61,11 @@ static Status write_actor(Session *session) {
     const TrainSettings *train = &solver->problem.settings.train;
     Actor actor = solver->problem.actor;
     TRY(store_set_number(store, "training", "seconds", run_stage_seconds(session->run, "train")));
-    TRY(actor_write(store, "actor", &actor));
+    TRY(net_write(store, "actor", &actor.net));
     TRY(store_write(store, "training/loss", train->epochs, solver->learned.loss));
     for (size_t i = 0; i < train->checkpoint_count; i++) {
         actor.net.parameters = solver->learned.snapshots + i * net_size(&actor.net);
-        TRY(actor_write(store, checkpoint_group(train->checkpoints[i]).text, &actor));
+        TRY(net_write(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i]), &actor.net));
     }
     if (check_divergence(solver) == OK) return OK;
     TRY(store_sync(store));
