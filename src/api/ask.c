@@ -29,7 +29,8 @@ static Status read_state(const Costate *costate, const CostateState *state, doub
     if (given != k)
         return FAIL(BAD_INPUT, "the state has %zu factors, but the market has %zu", given, k);
     TRY(check_finite("the factor", state->factors, problem->market.factor_names, k));
-    record[STATE_WEALTH] = state->wealth, record[STATE_HORIZON] = state->horizon;
+    record[STATE_WEALTH] = state->wealth;
+    record[STATE_HORIZON] = state->horizon;
     for (size_t f = 0; f < k; f++) record[STATE_FACTORS + f] = state->factors[f];
     return OK;
 }

@@ -8,7 +8,7 @@
 struct Costate {
     Arena arena; /* owns all that the rest points to */
     const Solver *solver;
-    Costs costs; /* the problem's, with the holdings of the call in hand */
+    Costs costs; /* the problem's, with the holdings of the current call */
     Harvester *harvester;
     PolicyPass pass;
     double *work, *record;

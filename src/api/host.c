@@ -9,15 +9,6 @@
 static pthread_mutex_t blas_lock = PTHREAD_MUTEX_INITIALIZER;
 static int blas_borrowers, host_threads;
 
-static void borrow_blas(void) {
-    pthread_mutex_lock(&blas_lock);
-    if (blas_borrowers++ == 0) {
-        host_threads = openblas_get_num_threads();
-        openblas_set_num_threads(1);
-    }
-    pthread_mutex_unlock(&blas_lock);
-}
-
 static void return_blas(void *unused) {
     (void)unused;
     pthread_mutex_lock(&blas_lock);
@@ -33,6 +24,11 @@ Status host_borrow(Arena *arena) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
     if (!plain) return FAIL(FAILED, "the C locale is not available");
     TRY(arena_defer(arena, return_locale, uselocale(plain)));
-    borrow_blas();
+    pthread_mutex_lock(&blas_lock);
+    if (blas_borrowers++ == 0) {
+        host_threads = openblas_get_num_threads();
+        openblas_set_num_threads(1);
+    }
+    pthread_mutex_unlock(&blas_lock);
     return arena_defer(arena, return_blas, NULL);
 }

@@ -26,7 +26,7 @@ static Status load_result(Session *session, const char *path) {
                       &solver->problem.actor);
 }
 
-static Status equip(Costate *costate) {
+static Status create_harvester(Costate *costate) {
     Arena *arena = &costate->arena;
     const Solver *solver = costate->solver;
     HarvestOrder order = harvest_order(&solver->problem);
@@ -51,7 +51,7 @@ static Status fill(Costate *costate, Loader *load, const char *path, const char 
     TRY(load(&session, path));
     TRY(driver_make_policy(&session));
     costate->solver = session.context;
-    return equip(costate);
+    return create_harvester(costate);
 }
 
 static Status open_with(Loader *load, const char *path, const char *const *sets, Costate **made) {

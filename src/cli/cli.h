@@ -13,9 +13,11 @@ typedef struct {
 
 Status arguments_parse(Arena *arena, int count, char **words, Arguments *arguments);
 
-/* Each is collective. */
+/* Commands that write an output are collective. */
 Status command_run(const Arguments *arguments); /* also train, harvest and backtest */
 Status command_decode(const Arguments *arguments);
+
+/* The others run on rank 0 alone. */
 Status command_check(const Arguments *arguments);
 Status command_show(const Arguments *arguments);
 Status command_keys(const Arguments *arguments);

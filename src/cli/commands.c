@@ -8,25 +8,19 @@
 #include "cli/cli.h"
 #include "diffusion/stages/stages.h"
 #include "portfolio/stages/stages.h"
-#include "runtime/run/run.h"
-#include "runtime/shard/shard.h"
 #include "runtime/wording.h"
 
 /* The last is the default. */
 static const Family *const FAMILIES[] = {&DIFFUSION_FAMILY, &BACKTEST_FAMILY, &PORTFOLIO_FAMILY};
 static const size_t LAST_FAMILY = LENGTH(FAMILIES) - 1;
 
-/* Collective: reads the job on rank 0, and tells every rank its family. */
-static Status read_job(const Arguments *arguments, Session *session) {
-    size_t index = 0;
-    TRY(ON_ROOT(job_read(session->arena, arguments->input, arguments->sets, arguments->set_count,
-                         &session->job)));
-    while (shard_is_root() && index < LAST_FAMILY &&
-           !job_has(session->job, FAMILIES[index]->section) &&
-           strcmp(arguments->command, FAMILIES[index]->section) != 0)
-        index++;
-    TRY(shard_share(&index, sizeof(index)));
-    session->family = FAMILIES[index];
+/* Reads the job, and finds its place in FAMILIES. */
+static Status read_job(const Arguments *arguments, Session *session, size_t *index) {
+    TRY(job_read(session->arena, arguments->input, arguments->sets, arguments->set_count,
+                 &session->job));
+    while (*index < LAST_FAMILY && !job_has(session->job, FAMILIES[*index]->section) &&
+           strcmp(arguments->command, FAMILIES[*index]->section) != 0)
+        ++*index;
     return OK;
 }
 
@@ -62,7 +56,7 @@ static Status show_output(const char *path) {
 }
 
 Status command_show(const Arguments *arguments) {
-    return ON_ROOT(show_output(arguments->input));
+    return show_output(arguments->input);
 }
 
 /* Prints why the result was flagged, if a stage says, even under --quiet. */
@@ -79,7 +73,10 @@ static Status run_and_show(const Arguments *arguments, Session *session) {
 Status command_run(const Arguments *arguments) {
     SCRATCH(arena);
     Session session = {.arena = &arena, .command = arguments->command};
-    TRY(read_job(arguments, &session));
+    size_t index = 0;
+    TRY(ON_ROOT(read_job(arguments, &session, &index)));
+    TRY(shard_share(&index, sizeof(index)));
+    session.family = FAMILIES[index];
     return run_and_show(arguments, &session);
 }
 
@@ -105,12 +102,17 @@ Status command_decode(const Arguments *arguments) {
 }
 
 /* The estimates are comments, so that the whole output is a job. */
-static Status check(Session *session) {
-    const CostEstimate *cost = &session->cost;
+Status command_check(const Arguments *arguments) {
+    SCRATCH(arena);
+    Session session = {.arena = &arena, .command = "run"};
+    const CostEstimate *cost = &session.cost;
     char *resolved = NULL;
-    TRY(driver_load(session));
-    TRY(driver_estimate(session));
-    TRY(job_resolved(session->job, &resolved));
+    size_t index = 0;
+    TRY(read_job(arguments, &session, &index));
+    session.family = FAMILIES[index];
+    TRY(driver_load(&session));
+    TRY(driver_estimate(&session));
+    TRY(job_resolved(session.job, &resolved));
     printf("%s# The job is valid. Rough estimates (%s on one core):\n", resolved,
            duration_text(cost->core_seconds).text);
     printf("# time: %.2f core-seconds\n", cost->core_seconds);
@@ -119,14 +121,8 @@ static Status check(Session *session) {
     return OK;
 }
 
-Status command_check(const Arguments *arguments) {
-    SCRATCH(arena);
-    Session session = {.arena = &arena, .command = "run"};
-    TRY(read_job(arguments, &session));
-    return ON_ROOT(check(&session));
-}
-
-static Status print_keys(void) {
+Status command_keys(const Arguments *arguments) {
+    (void)arguments;
     SCRATCH(arena);
     for (size_t i = 0; i < LENGTH(FAMILIES); i++) {
         const KeyGroup *const *keys = NULL;
@@ -136,9 +132,4 @@ static Status print_keys(void) {
         printf("Keys of a %s job:\n%s\n", FAMILIES[i]->section, text);
     }
     return OK;
-}
-
-Status command_keys(const Arguments *arguments) {
-    (void)arguments;
-    return ON_ROOT(print_keys());
 }

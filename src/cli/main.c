@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "core/simd/simd.h"
-#include "runtime/shard/shard.h"
 #include "version.h"
 
 typedef struct {
@@ -68,7 +67,8 @@ static Status perform(int count, char **words) {
     for (const Command *command = COMMANDS; command < COMMANDS + LENGTH(COMMANDS); command++) {
         if (strcmp(command->name, arguments.command) != 0) continue;
         TRY(check_usage(command, &arguments));
-        if (command->output) TRY(shard_agree(run_catch_signals()));
+        if (!command->output) return ON_ROOT(command->perform(&arguments));
+        TRY(shard_agree(run_catch_signals()));
         return command->perform(&arguments);
     }
     return FAIL(BAD_INPUT, "unknown command \"%s\"; see costate --help", arguments.command);

@@ -29,6 +29,16 @@ static bool is_stored(const Stage *stage, const Session *session) {
     return !stage->group || store_has(session->store, stage->group);
 }
 
+/* Calls one hook, named by its offset in Stage, of every stage that passes the filter, if any. */
+static Status call_each(Session *session, size_t hook,
+                        bool (*filter)(const Stage *, const Session *)) {
+    const Stage *stage = NULL;
+    for (size_t i = 0; (stage = enter(session, i)); i++)
+        if (!filter || filter(stage, session))
+            TRY(call(*(SessionHook *const *)((const char *)stage + hook), session));
+    return OK;
+}
+
 Status driver_keys(Arena *arena, const Family *family, const KeyGroup *const **keys) {
     const KeyGroup **all = NULL;
     size_t count = 0;
@@ -54,21 +64,16 @@ static Status allocate(Session *session) {
 }
 
 Status driver_load(Session *session) {
-    const Stage *stage = NULL;
     TRY(allocate(session));
     if (!session->source) TRY(job_check(session->job, session->keys));
     TRY(session->source ? session->family->restore(session) : session->family->load(session));
-    for (size_t i = 0; (stage = enter(session, i)); i++) TRY(call(stage->load, session));
-    return OK;
+    return call_each(session, offsetof(Stage, load), NULL);
 }
 
 static Status lay_out(void *context, Store *store) {
     Session *session = context;
-    const Stage *stage = NULL;
     session->store = store;
-    for (size_t i = 0; (stage = enter(session, i)); i++)
-        if (is_wanted(stage, session)) TRY(call(stage->lay_out, session));
-    return OK;
+    return call_each(session, offsetof(Stage, lay_out), is_wanted);
 }
 
 /* A result made from another inherits its inputs. */
@@ -104,13 +109,6 @@ static Status run_stages(Session *session) {
     return OK;
 }
 
-static Status judge(Session *session) {
-    const Stage *stage = NULL;
-    for (size_t i = 0; (stage = enter(session, i)); i++)
-        if (is_stored(stage, session)) TRY(call(stage->judge, session));
-    return OK;
-}
-
 Status driver_run(Session *session, const RunOptions *options) {
     RunIdentity identity = {0};
     Status loaded = shard_is_root() ? load_and_identify(session, &identity) : allocate(session);
@@ -120,7 +118,7 @@ Status driver_run(Session *session, const RunOptions *options) {
     TRY(run_open(session->arena, options, &identity, &session->run));
     session->store = run_store(session->run);
     if (!run_is_finished(session->run)) TRY(run_stages(session));
-    Status verdict = ON_ROOT(judge(session));
+    Status verdict = ON_ROOT(call_each(session, offsetof(Stage, judge), is_stored));
     session->has_reason = verdict == FLAGGED;
     if (verdict != OK && !session->has_reason) return verdict;
     TRY(run_finish(session->run, session->flagged ? FLAGGED : verdict));
@@ -136,19 +134,8 @@ Status driver_make_policy(Session *session) {
 }
 
 Status driver_estimate(Session *session) {
-    const Stage *stage = NULL;
     TRY(call(session->family->prepare, session));
-    for (size_t i = 0; (stage = enter(session, i)); i++)
-        if (is_wanted(stage, session)) TRY(call(stage->estimate, session));
-    return OK;
-}
-
-static Status summarise(Session *session) {
-    const Stage *stage = NULL;
-    TRY(session->family->restore ? driver_load(session) : allocate(session));
-    for (size_t i = 0; (stage = enter(session, i)); i++)
-        if (is_stored(stage, session)) TRY(call(stage->summarise, session));
-    return OK;
+    return call_each(session, offsetof(Stage, estimate), is_wanted);
 }
 
 Status driver_summarise(Arena *arena, const Family *family, Store *store, char **text) {
@@ -160,7 +147,8 @@ Status driver_summarise(Arena *arena, const Family *family, Store *store, char *
                        .store = store,
                        .summary = open_memstream(text, &length)};
     if (!session.summary) return FAIL(FAILED, "out of memory");
-    Status status = summarise(&session);
+    Status status = family->restore ? driver_load(&session) : allocate(&session);
+    if (status == OK) status = call_each(&session, offsetof(Stage, summarise), is_stored);
     bool lost = ferror(session.summary);
     if (fclose(session.summary) != 0 || lost) status = FAIL(FAILED, "out of memory");
     TRY(arena_defer(arena, free, *text));

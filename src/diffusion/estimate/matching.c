@@ -105,7 +105,8 @@ static void collect_examples(const Matcher *matcher, size_t epoch, size_t part) 
     }
 }
 
-/* Adds share |u - target|^2 to the loss, and its gradient. A move is itself the miss. */
+/* Adds share |u - target|^2 to the loss, and its gradient. Under the log-variance loss the
+ * target is the wanted change of u, and so stands for the whole residual. */
 static void regress(Matcher *matcher, FloatField *sheet, size_t lanes, float share, float *gradient,
                     float *loss) {
     const Net *net = matcher->net;
@@ -140,13 +141,11 @@ static Status create_matcher(Arena *arena, const Diffusion *model, Steerer *stee
                              Matcher *matcher) {
     const MatchingSettings *settings = matcher->settings;
     Net *net = &steerer->net;
-    Steering steering;
     size_t end_part = 0;
     TRY(NEW(arena, net->parameters, net_size(net)));
     net_randomise(net, (RandomStream){.seed = settings->seed, .purpose = PURPOSE_INITIAL_WEIGHTS});
     net_flatten_output(net);
-    TRY(steering_create(arena, model, steerer, &steering));
-    TRY(sde_create(arena, model, steering, true, &matcher->sde));
+    TRY(sde_create_steered(arena, model, steerer, true, &matcher->sde));
     TRY(net_pass_create(arena, net, &matcher->pass));
     TRY(net_pass_create(arena, net, &matcher->back));
     matcher->back.value[0] = NULL;
@@ -160,15 +159,15 @@ static Status create_matcher(Arena *arena, const Diffusion *model, Steerer *stee
 }
 
 Status matching_train(Arena *arena, Run *run, const Diffusion *model,
-                      const MatchingSettings *settings, Steerer *steerer, FitResult *learned) {
+                      const MatchingSettings *settings, Steerer *steerer, FitResult *fit) {
     Matcher matcher = {.settings = settings, .net = &steerer->net};
     TRY(shard_agree(create_matcher(arena, model, steerer, &matcher)));
-    FitOptions lesson = {.steps = settings->epochs,
-                         .parts = settings->batch / SDE_LANES,
-                         .minibatches = settings->minibatches,
-                         .learning_rate = settings->learning_rate,
-                         .decay = true,
-                         .differentiate = differentiate,
-                         .context = &matcher};
-    return net_learn(arena, run, "train", &lesson, &steerer->net, learned);
+    FitOptions options = {.steps = settings->epochs,
+                          .parts = settings->batch / SDE_LANES,
+                          .minibatches = settings->minibatches,
+                          .learning_rate = settings->learning_rate,
+                          .decay = true,
+                          .differentiate = differentiate,
+                          .context = &matcher};
+    return net_learn(arena, run, "train", &options, &steerer->net, fit);
 }

@@ -25,4 +25,4 @@ Net matching_shape(const Diffusion *model, const MatchingSettings *settings);
 
 /* Collective. `steerer` holds that shape, and gets the parameters. */
 Status matching_train(Arena *arena, Run *run, const Diffusion *model,
-                      const MatchingSettings *settings, Steerer *steerer, FitResult *learned);
+                      const MatchingSettings *settings, Steerer *steerer, FitResult *fit);

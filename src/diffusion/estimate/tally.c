@@ -1,7 +1,6 @@
 #include "diffusion/estimate/tally.h"
 
 #include <math.h>
-#include <string.h>
 
 static const double LEAST_MODE = 0.01, LOST_SHARE = 0.25, MEAN_TOLERANCE = 0.25;
 
@@ -88,17 +87,18 @@ void sample_tally_merge(const Diffusion *model, SampleTally *into, const SampleT
     Moments before = into->log_weight;
     moments_merge(&into->log_weight, other->log_weight);
     moments_merge(&into->reward, other->reward);
-    double old = rescaling(before, into->log_weight);
-    double new = rescaling(other->log_weight, into->log_weight);
+    double ours = rescaling(before, into->log_weight);
+    double theirs = rescaling(other->log_weight, into->log_weight);
     into->paths += other->paths;
     into->failed += other->failed;
-    into->weight = old * into->weight + new * other->weight;
-    into->square = old * old * into->square + new *new * other->square;
+    into->weight = ours * into->weight + theirs * other->weight;
+    into->square = ours * ours * into->square + theirs * theirs * other->square;
     for (size_t j = 0; j < model->dimension; j++)
         moments_merge(&into->coordinate[j], other->coordinate[j]);
     for (size_t i = 0; i < model->components; i++) sums.shares[i] += added.shares[i];
     for (size_t i = 0; i < model->components + model->dimension; i++)
-        sums.weighted_shares[i] = old * sums.weighted_shares[i] + new *added.weighted_shares[i];
+        sums.weighted_shares[i] =
+            ours * sums.weighted_shares[i] + theirs * added.weighted_shares[i];
 }
 
 static double mean_or_nan(Moments moments) {

@@ -95,17 +95,16 @@ static Status name_dynamics(Arena *arena, DiffusionPlan *plan) {
     static const char *const noises[] = {"memoryless", "zero"};
     const double values[] = {process->horizon, process->gamma, process->theta, process->b0,
                              process->b1};
-    char *noise = NULL, **text = &plan->dynamics;
+    char **text = &plan->dynamics;
     TRY(process->noise == NOISE_CONSTANT
-            ? arena_format(arena, &noise, "%.15g", process->sigma)
-            : arena_format(arena, &noise, "%s", noises[process->noise]));
-    plan->noise = noise;
+            ? arena_format(arena, &plan->noise, "%.15g", process->sigma)
+            : arena_format(arena, &plan->noise, "%s", noises[process->noise]));
     TRY(arena_format(arena, text, "%s", PROCESSES[process->kind]));
     for (size_t i = 0; i < LENGTH(PARAMETERS); i++)
         if (PARAMETERS[i].processes & 1U << process->kind)
             TRY(arena_format(arena, text, "%s, %s %.15g", *text,
                              strchr(PARAMETERS[i].path, '.') + 1, values[i]));
-    return arena_format(arena, text, "%s, noise %s", *text, noise);
+    return arena_format(arena, text, "%s, noise %s", *text, plan->noise);
 }
 
 /* The table's own labels, or else PREFIX_1 and so on. */
@@ -152,7 +151,9 @@ static Status load_prior(Arena *arena, DiffusionPlan *plan) {
     if (model->process.steps > most_steps)
         return JOB_FAIL(plan->job, "harvest.steps", "a prior of this size allows %zu steps at most",
                         most_steps);
-    model->components = means.rows, model->dimension = means.columns, model->means = means.values;
+    model->components = means.rows;
+    model->dimension = means.columns;
+    model->means = means.values;
     TRY(label(arena, means.row_labels, means.rows, "component", "component", &components));
     TRY(label(arena, means.column_labels, means.columns, "x", "coordinate", &plan->coordinates));
     return load_weights(arena, plan->job, components, model);

@@ -1,12 +1,10 @@
 /* The sections of a diffusion job that say what to do: policy and harvest. */
-#include <math.h>
 #include <string.h>
 
 #include "diffusion/job/plan.h"
 #include "io/net_file.h"
 #include "runtime/net_keys.h"
 #include "runtime/run/run.h"
-#include "runtime/shard/shard.h"
 
 enum { REGRESSED_STEPS = 16 };
 
@@ -20,7 +18,7 @@ static const Key top_keys[] = {
     {"seed", KEY_SEED, AT(seed), "0", .help = "seed of all random numbers"},
     {"harvest.steps", KEY_COUNT, AT(model.process.steps), "100", "time steps, in every stage",
      .low = 1, .high = MAX_STEPS},
-    {"harvest.paths", KEY_COUNT, AT(query.paths), "20000", "paths from each query state", .low = 2,
+    {"harvest.paths", KEY_COUNT, AT(query_paths), "20000", "paths from each query state", .low = 2,
      .high = MOST_PATHS},
 };
 static const KeyGroup TOP_KEYS = KEY_GROUP("", top_keys);
@@ -62,10 +60,8 @@ static const Key train_keys[] = {
 };
 static const KeyGroup MATCHING_KEYS = KEY_GROUP("policy.train", train_keys);
 
-const KeyGroup *const DIFFUSION_KEYS[] = {
-    &TOP_KEYS, &DIFFUSION_MODEL_KEYS, &CHOICE_KEYS, &MATCHING_KEYS, &DIFFUSION_STATE_KEYS,
-
-    NULL};
+const KeyGroup *const DIFFUSION_KEYS[] = {&TOP_KEYS,      &DIFFUSION_MODEL_KEYS, &CHOICE_KEYS,
+                                          &MATCHING_KEYS, &DIFFUSION_STATE_KEYS, NULL};
 
 static SteeringKind usual_policy(const Diffusion *model) {
     if (model->process.noise == NOISE_ZERO || !diffusion_has_reward(model)) return STEER_NONE;
@@ -174,23 +170,9 @@ Status diffusion_load(Arena *arena, const char *command, Job *job, DiffusionPlan
     if (!trains && !harvests && strcmp(command, "run") != 0)
         return JOB_FAIL(job, "diffusion", "%s is not for diffusion jobs; use run", command);
     TRY(job_fill(job, &TOP_KEYS, plan));
-    plan->query.seed = plan->seed;
     TRY(diffusion_load_model(arena, plan));
     TRY(load_policy(arena, plan, trains));
     if (!trains && (harvests || job_has(job, "states")))
-        TRY(diffusion_visit_states(plan, NULL, &plan->query.states));
+        TRY(diffusion_visit_states(plan, NULL, &plan->query_states));
     return OK;
-}
-
-Status diffusion_share(Arena *arena, DiffusionPlan *plan) {
-    Diffusion *model = &plan->model;
-    TRY(shard_share(plan, sizeof(*plan)));
-    size_t d = model->dimension;
-    TRY(SHARE(arena, model->weights, model->components));
-    TRY(SHARE(arena, model->means, model->components * d));
-    TRY(SHARE(arena, model->initial_mean, d));
-    TRY(SHARE(arena, model->linear, d));
-    TRY(SHARE(arena, model->quadratic, d * d));
-    TRY(SHARE(arena, plan->steerer.net.parameters, net_size(&plan->steerer.net)));
-    return shard_agree(shard_is_root() ? OK : diffusion_prepare(arena, model));
 }

@@ -9,21 +9,16 @@ enum { MOST_PATHS = 1000000000 };
 
 typedef struct {
     uint64_t seed;
-    size_t states, paths;
-} QuerySettings;
-
-typedef struct {
-    uint64_t seed;
     Diffusion model;
     Steerer steerer;
     MatchingSettings train;
-    QuerySettings query; /* no states, no harvest */
-    size_t path_steps;   /* that the stages have simulated */
+    size_t query_states, query_paths; /* without states there is no harvest */
+    size_t path_steps;                /* that the stages have simulated */
 
     /* Of use on rank 0 only. */
     Job *job;
-    const char *noise; /* as the job spells it */
-    char *dynamics;    /* the process and the noise, which an actor is tied to */
+    char *noise;    /* as the job spells it */
+    char *dynamics; /* the process and the noise, which an actor is tied to */
     Labels coordinates;
 } DiffusionPlan;
 
@@ -31,9 +26,6 @@ extern const KeyGroup *const DIFFUSION_KEYS[];
 
 /* `command` is "run", "train" or "harvest". The job has passed job_check. */
 Status diffusion_load(Arena *arena, const char *command, Job *job, DiffusionPlan *plan);
-
-/* Collective: gives rank 0's plan to the others. */
-Status diffusion_share(Arena *arena, DiffusionPlan *plan);
 
 /* The rest is for this folder. */
 

@@ -32,7 +32,7 @@ static Status take_record(Visit *visit) {
                     visit->record[0], model->step, model->process.stop - model->step);
     size_t row = visit->count++;
     if (row == MAX_STATES) return FAIL(BAD_INPUT, "more than %d states", MAX_STATES);
-    if (!visit->store || row >= visit->plan->query.states) return OK;
+    if (!visit->store || row >= visit->plan->query_states) return OK;
     TRY(store_write_rows(visit->store, "states/time", row, 1, &model->nodes[(size_t)node].time));
     return store_write_rows(visit->store, "states/x", row, 1, visit->record + 1);
 }

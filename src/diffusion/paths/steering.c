@@ -15,19 +15,20 @@ static Status prepare_network(Arena *arena, const Diffusion *model, SteeringWork
     return OK;
 }
 
-Status steering_create(Arena *arena, const Diffusion *model, const Steerer *steerer,
-                       Steering *steering) {
+Status sde_create_steered(Arena *arena, const Diffusion *model, const Steerer *steerer, bool keeps,
+                          Sde *sde) {
     SteeringWork *work = NULL;
     TRY(NEW(arena, work, 1));
     work->steerer = steerer;
-    *steering = (Steering){.context = work};
+    TRY(sde_create(arena, model, (Steering){.context = work}, keeps, sde));
     if (steerer->kind == STEER_NONE) return OK;
     if (steerer->kind == STEER_TRAIN || steerer->kind == STEER_FILE) {
-        steering->act = SIMD(steering_network);
-        steering->pull_back = SIMD(steering_pull_back);
+        sde->steering.act = SIMD(steering_network);
+        sde->steering.pull_back = SIMD(steering_pull_back);
         return prepare_network(arena, model, work);
     }
-    steering->act = steerer->kind == STEER_EXACT ? SIMD(steering_exact) : SIMD(steering_guidance);
+    sde->steering.act =
+        steerer->kind == STEER_EXACT ? SIMD(steering_exact) : SIMD(steering_guidance);
     TRY(NEW(arena, work->first, model->dimension));
     TRY(NEW(arena, work->second, model->dimension));
     TRY(NEW(arena, work->precision, model->dimension));

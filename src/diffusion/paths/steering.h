@@ -17,9 +17,10 @@ typedef struct {
     Net net;
 } Steerer;
 
-/* `steerer` outlives the steering, which sees any later change to its network's parameters. */
-Status steering_create(Arena *arena, const Diffusion *model, const Steerer *steerer,
-                       Steering *steering);
+/* Paths under the steerer's control. It outlives them, and they see any later change to its
+ * network's parameters. */
+Status sde_create_steered(Arena *arena, const Diffusion *model, const Steerer *steerer, bool keeps,
+                          Sde *sde);
 
 /* What a steering's context points to. */
 typedef struct {

@@ -55,26 +55,19 @@ void SIMD(steering_pull_back)(void *context, const Sde *sde, size_t k, SdeLanes 
     widen(work->back.value[0], sde->model->dimension, z);
 }
 
-/* A node seen from the last one, which need not be at t = 1:  X_k = a X_N + N(0, noise I). */
+/* How node k relates to the last one, which need not be at t = 1:  X_k = a X_N + N(0, noise I),
+ * and the prior's denoiser is  D = E[X_N | x] = on_mean m + on_state x. */
 typedef struct {
-    double a, noise;
-} Blur;
-
-static Blur blur_at(const Diffusion *model, size_t k) {
-    TimeNode now = model->nodes[k], last = model->nodes[model->process.steps];
-    double a = now.alpha / last.alpha;
-    return (Blur){a, now.variance - a * a * last.variance};
-}
-
-/* The prior's denoiser:  D = E[X_N | x] = on_mean m + on_state x. */
-typedef struct {
-    double on_mean, on_state;
+    double a, noise, on_mean, on_state;
 } Denoiser;
 
-static Denoiser denoiser_at(const Diffusion *model, size_t k) {
+INLINE Denoiser denoiser_at(const Diffusion *model, size_t k) {
     TimeNode now = model->nodes[k], last = model->nodes[model->process.steps];
-    double on_state = blur_at(model, k).a * last.variance / now.variance;
-    return (Denoiser){last.alpha - on_state * now.alpha, on_state};
+    double a = now.alpha / last.alpha, on_state = a * last.variance / now.variance;
+    return (Denoiser){.a = a,
+                      .noise = now.variance - a * a * last.variance,
+                      .on_mean = last.alpha - on_state * now.alpha,
+                      .on_state = on_state};
 }
 
 /* The posterior's denoiser, in its eigenvectors, from y = U^T x and S = a^2 C + noise I:
@@ -84,10 +77,10 @@ static void denoise_posterior(const SteeringWork *work, const Sde *sde, size_t k
     size_t d = sde->model->dimension, count = sde->model->components;
     const double *nu = posterior->rotated_means;
     SdeLanes *y = work->first, *f = work->second;
-    Blur blur = blur_at(sde->model, k);
+    Denoiser now = denoiser_at(sde->model, k);
     SIMD(mixture_multiply)(posterior->basis, d, d, true, sde_state(sde, k), y);
     for (size_t j = 0; j < d; j++) {
-        work->precision[j] = 1 / (blur.a * blur.a * posterior->spread[j] + blur.noise);
+        work->precision[j] = 1 / (now.a * now.a * posterior->spread[j] + now.noise);
         EACH_DOUBLES (l, SDE_LANES) DOUBLES(y[j], l) *= work->precision[j];
     }
     for (size_t i = 0; i < count; i++) {
@@ -95,30 +88,29 @@ static void denoise_posterior(const SteeringWork *work, const Sde *sde, size_t k
         for (size_t j = 0; j < d; j++) square += nu[i * d + j] * nu[i * d + j] * work->precision[j];
         work->squares[i] = square;
     }
-    Logits logits = {count, posterior->log_weights, work->squares, blur.a, blur.a * blur.a / 2};
+    Logits logits = {count, posterior->log_weights, work->squares, now.a, now.a * now.a / 2};
     SIMD(mixture_multiply)(nu, count, d, false, y, sde->scores);
     SIMD(mixture_softmax)(logits, sde->scores);
     SIMD(mixture_multiply)(nu, count, d, true, sde->scores, f);
     for (size_t j = 0; j < d; j++)
         EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(f[j], l) = blur.noise * work->precision[j] * DOUBLES(f[j], l) +
-                               blur.a * posterior->spread[j] * DOUBLES(y[j], l);
+            DOUBLES(f[j], l) = now.noise * work->precision[j] * DOUBLES(f[j], l) +
+                               now.a * posterior->spread[j] * DOUBLES(y[j], l);
     SIMD(mixture_multiply)(posterior->basis, d, d, false, f, out);
 }
 
 /* u = (a' - a^2 noise' / (a' noise)) (D* - D) / (h sigma), where primes are of the next node. */
 void SIMD(steering_exact)(void *context, const Sde *sde, size_t k) {
     const Diffusion *model = sde->model;
-    Blur now = blur_at(model, k), next = blur_at(model, k + 1);
-    Denoiser prior = denoiser_at(model, k);
+    Denoiser now = denoiser_at(model, k), next = denoiser_at(model, k + 1);
     double gain = (next.a - now.a * now.a * next.noise / (next.a * now.noise)) /
                   (model->step * model->nodes[k].sigma);
     SdeLanes *u = sde->control, *x = sde_state(sde, k);
     denoise_posterior(context, sde, k, u);
     for (size_t j = 0; j < model->dimension; j++)
         EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(u[j], l) = gain * (DOUBLES(u[j], l) - prior.on_mean * DOUBLES(sde->mean[j], l) -
-                                       prior.on_state * DOUBLES(x[j], l));
+            DOUBLES(u[j], l) = gain * (DOUBLES(u[j], l) - now.on_mean * DOUBLES(sde->mean[j], l) -
+                                       now.on_state * DOUBLES(x[j], l));
 }
 
 /* u = scale sigma (on_mean M + on_state) grad r(D) */

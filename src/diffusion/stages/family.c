@@ -15,13 +15,11 @@ Status diffusion_add_cost(Session *session, double path_steps) {
     const DiffusionPlan *plan = session->context;
     SCRATCH(scratch);
     Steerer steerer = plan->steerer;
-    Steering steering;
     Sde sde;
     size_t steps = plan->model.process.steps, timed = size_min(steps, TIMED_STEPS);
     if (steerer.kind == STEER_TRAIN)
         TRY(NEW(&scratch, steerer.net.parameters, net_size(&steerer.net)));
-    TRY(steering_create(&scratch, &plan->model, &steerer, &steering));
-    TRY(sde_create(&scratch, &plan->model, steering, false, &sde));
+    TRY(sde_create_steered(&scratch, &plan->model, &steerer, false, &sde));
     double seconds = INFINITY;
     for (size_t trial = 0; trial < TRIALS; trial++) {
         sde_begin(&sde, (RandomStream){0}, 0);
@@ -109,7 +107,18 @@ static Status load(Session *session) {
 }
 
 static Status share(Session *session) {
-    return diffusion_share(session->arena, session->context);
+    Arena *arena = session->arena;
+    DiffusionPlan *plan = session->context;
+    Diffusion *model = &plan->model;
+    TRY(shard_share(plan, sizeof(*plan)));
+    size_t d = model->dimension;
+    TRY(SHARE(arena, model->weights, model->components));
+    TRY(SHARE(arena, model->means, model->components * d));
+    TRY(SHARE(arena, model->initial_mean, d));
+    TRY(SHARE(arena, model->linear, d));
+    TRY(SHARE(arena, model->quadratic, d * d));
+    TRY(SHARE(arena, plan->steerer.net.parameters, net_size(&plan->steerer.net)));
+    return shard_agree(shard_is_root() ? OK : diffusion_prepare(arena, model));
 }
 
 static const Stage MODEL_STAGE = {.estimate = estimate, .lay_out = lay_out, .summarise = summarise};

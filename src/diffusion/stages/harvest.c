@@ -20,7 +20,7 @@ typedef struct {
 
 /* A piece, like a sum, is the Moments of each coordinate of lambda_{k+1} and then of lambda_k. */
 typedef struct {
-    QuerySettings settings;
+    const DiffusionPlan *plan;
     QueryLayout layout;
     Sde sde, oracle;
     SdeLanes *next;
@@ -68,8 +68,8 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
     const QueryHarvester *harvester = context;
     const Sde *sde = &harvester->sde;
     size_t first = node_of(sde->model, item), d = sde->model->dimension;
-    size_t end = size_min(harvester->settings.paths, (number + 1) * PIECE_PATHS);
-    RandomStream stream = {harvester->settings.seed, PURPOSE_MAIN_BANK, 0, (uint32_t)item.index};
+    size_t end = size_min(harvester->plan->query_paths, (number + 1) * PIECE_PATHS);
+    RandomStream stream = {harvester->plan->seed, PURPOSE_MAIN_BANK, 0, (uint32_t)item.index};
     memset(piece, 0, 2 * d * sizeof(Moments));
     for (size_t path = number * PIECE_PATHS; path < end; path += SDE_LANES) {
         sde_begin(sde, stream, path);
@@ -110,7 +110,7 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
     size_t d = model->dimension;
     const Moments *next = (const Moments *)sum, *now = next + d;
     double sigma = model->nodes[node_of(model, item)].sigma, largest = 0;
-    double paths = (double)harvester->settings.paths;
+    double paths = (double)harvester->plan->query_paths;
     for (size_t j = 0; j < d; j++) {
         output[at->lambda + j] = now->count > 0 ? now[j].mean : NAN;
         output[at->lambda_se + j] = moments_error(now[j]);
@@ -130,36 +130,33 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
     return OK;
 }
 
-static Status prepare(Arena *arena, const Diffusion *model, const Steerer *steerer,
-                      QueryHarvester *harvester, Stream *stream) {
+static Status prepare(Arena *arena, QueryHarvester *harvester, Stream *stream) {
+    const Diffusion *model = &harvester->plan->model;
     static const Steerer exact = {.kind = STEER_EXACT};
-    Steering steering;
     lay_out_record(model->dimension, &harvester->layout);
     TRY(record_columns(arena, &harvester->layout.record, VALUE_PART, "", &stream->outputs,
                        &stream->output_count));
     stream->status = (Column){"states/status", harvester->layout.status, 1};
     TRY(NEW(arena, harvester->next, model->dimension));
-    TRY(steering_create(arena, model, steerer, &steering));
-    TRY(sde_create(arena, model, steering, true, &harvester->sde));
+    TRY(sde_create_steered(arena, model, &harvester->plan->steerer, true, &harvester->sde));
     if (model->process.noise != NOISE_MEMORYLESS) return OK;
-    TRY(steering_create(arena, model, &exact, &steering));
-    return sde_create(arena, model, steering, false, &harvester->oracle);
+    return sde_create_steered(arena, model, &exact, false, &harvester->oracle);
 }
 
 static Status run(Session *session) {
     const DiffusionPlan *plan = session->context;
     const Diffusion *model = &plan->model;
     SCRATCH(scratch);
-    QueryHarvester harvester = {.settings = plan->query};
+    QueryHarvester harvester = {.plan = plan};
     Column inputs[] = {{"states/time", 0, 1}, {"states/x", 1, model->dimension}};
-    Stream stream = {.items = plan->query.states, .inputs = inputs, .input_count = LENGTH(inputs)};
-    TRY(shard_agree(prepare(&scratch, model, &plan->steerer, &harvester, &stream)));
+    Stream stream = {.items = plan->query_states, .inputs = inputs, .input_count = LENGTH(inputs)};
+    TRY(shard_agree(prepare(&scratch, &harvester, &stream)));
     size_t size = 2 * model->dimension * sizeof(Moments) / sizeof(double);
     Farm farm = {.input_size = 1 + model->dimension,
                  .piece_size = size,
                  .sum_size = size,
                  .output_size = harvester.layout.record.size,
-                 .first_pieces = divide_up(plan->query.paths, PIECE_PATHS),
+                 .first_pieces = divide_up(plan->query_paths, PIECE_PATHS),
                  .context = &harvester,
                  .simulate = simulate,
                  .merge = merge,
@@ -169,14 +166,14 @@ static Status run(Session *session) {
 
 static bool wanted(const Session *session) {
     const DiffusionPlan *plan = session->context;
-    return plan->query.states;
+    return plan->query_states;
 }
 
 /* A query state is taken to lie halfway. */
 static Status estimate(Session *session) {
     const DiffusionPlan *plan = session->context;
-    double paths = (double)(plan->query.states * plan->query.paths);
-    session->cost.file_bytes += 8 * (double)(plan->query.states * (8 * plan->model.dimension + 4));
+    double paths = (double)(plan->query_states * plan->query_paths);
+    session->cost.file_bytes += 8 * (double)(plan->query_states * (8 * plan->model.dimension + 4));
     return diffusion_add_cost(session, paths * 0.6 * (double)plan->model.process.steps);
 }
 
@@ -186,11 +183,11 @@ static Status lay_out(Session *session) {
     size_t count = 0;
     QueryLayout layout;
     lay_out_record(plan->model.dimension, &layout);
-    TRY(store_axis(store, "state", plan->query.states, NULL));
+    TRY(store_axis(store, "state", plan->query_states, NULL));
     TRY(store_define(store, "states/time", STORE_FLOAT64, "state"));
     TRY(store_define(store, "states/x", STORE_FLOAT64, "state,coordinate"));
     TRY(diffusion_visit_states(plan, store, &count));
-    if (count == plan->query.states)
+    if (count == plan->query_states)
         return record_define(&layout.record, STATUS_PART | VALUE_PART, "", store);
     return FAIL(BAD_INPUT, "the states changed while they were being read; run the job again");
 }

@@ -4,7 +4,6 @@
 
 #include "diffusion/estimate/sampling.h"
 #include "diffusion/stages/stages.h"
-#include "runtime/shard/shard.h"
 
 /* Below this correlation between a path's ends, the bias is less than the time step's. */
 static const double SLIGHT_MEMORY = 0.01;
@@ -98,31 +97,6 @@ static Status describe_samples(Arena *arena, const DiffusionPlan *plan, char **t
                         *text, model->process.stop);
 }
 
-/* Also called with an empty summary when the file is laid out, since nothing may be added later. */
-static Status set_sample_figures(const SampleSummary *summary, Store *store) {
-    const struct {
-        const char *name;
-        double value;
-    } figures[] = {
-        {"log_evidence", summary->log_evidence},
-        {"log_evidence_se", summary->log_evidence_se},
-        {"elbo", summary->elbo},
-        {"elbo_se", summary->elbo_se},
-        {"effective_size", summary->effective_size},
-        {"total_variation", summary->total_variation},
-        {"weighted_total_variation", summary->weighted_total_variation},
-        {"mean_error", summary->mean_error},
-        {"misfit", summary->misfit},
-    };
-    bool pending = summary->paths == 0;
-    for (size_t i = 0; i < LENGTH(figures); i++)
-        TRY(store_set_number(store, "samples", figures[i].name, pending ? NAN : figures[i].value));
-    TRY(store_set_integer(store, "samples", "failed", pending ? -1 : (int64_t)summary->failed));
-    TRY(store_set_integer(store, "samples", "status", pending ? -1 : (int64_t)summary->status));
-    return store_set_short_text(store, "samples", "verdict",
-                                pending ? "pending" : VERDICTS[summary->status]);
-}
-
 static Status visit_sample_arrays(const DiffusionPlan *plan, const SampleSummary *summary,
                                   Store *store) {
     const struct {
@@ -144,10 +118,31 @@ static Status visit_sample_arrays(const DiffusionPlan *plan, const SampleSummary
     return OK;
 }
 
+/* Also called with an empty summary when the file is laid out, since nothing may be added later. */
 static Status write_samples(const DiffusionPlan *plan, const SampleSummary *summary, Store *store) {
+    const struct {
+        const char *name;
+        double value;
+    } figures[] = {
+        {"log_evidence", summary->log_evidence},
+        {"log_evidence_se", summary->log_evidence_se},
+        {"elbo", summary->elbo},
+        {"elbo_se", summary->elbo_se},
+        {"effective_size", summary->effective_size},
+        {"total_variation", summary->total_variation},
+        {"weighted_total_variation", summary->weighted_total_variation},
+        {"mean_error", summary->mean_error},
+        {"misfit", summary->misfit},
+    };
+    bool pending = summary->paths == 0;
     TRY(visit_sample_arrays(plan, summary, store));
-    TRY(set_sample_figures(summary, store));
-    return store_set_short_text(store, "samples", "kind", sample_kind(plan, summary->failed > 0));
+    TRY(store_set_short_text(store, "samples", "kind", sample_kind(plan, summary->failed > 0)));
+    for (size_t i = 0; i < LENGTH(figures); i++)
+        TRY(store_set_number(store, "samples", figures[i].name, pending ? NAN : figures[i].value));
+    TRY(store_set_integer(store, "samples", "failed", pending ? -1 : (int64_t)summary->failed));
+    TRY(store_set_integer(store, "samples", "status", pending ? -1 : (int64_t)summary->status));
+    return store_set_short_text(store, "samples", "verdict",
+                                pending ? "pending" : VERDICTS[summary->status]);
 }
 
 static Status lay_out(Session *session) {
@@ -165,12 +160,6 @@ static Status lay_out(Session *session) {
     return write_samples(plan, &(SampleSummary){0}, store);
 }
 
-static Status create_sampler(Arena *arena, const DiffusionPlan *plan, Sde *sde) {
-    Steering steering;
-    TRY(steering_create(arena, &plan->model, &plan->steerer, &steering));
-    return sde_create(arena, &plan->model, steering, false, sde);
-}
-
 static Status run(Session *session) {
     DiffusionPlan *plan = session->context;
     const SampleSettings *settings = session->settings;
@@ -178,7 +167,7 @@ static Status run(Session *session) {
     const SampleTally *tally = NULL;
     SampleSummary summary = {0};
     SampleStandard standard = {is_weighted(plan), is_biased(plan), settings->tolerance};
-    TRY(shard_agree(create_sampler(session->arena, plan, &sde)));
+    TRY(shard_agree(sde_create_steered(session->arena, &plan->model, &plan->steerer, false, &sde)));
     TRY(sampling_run(session->arena, session->run, &sde, plan->seed, settings->paths, &tally));
     plan->path_steps += settings->paths * plan->model.process.steps;
     TRY(ON_ROOT(sample_summarise(session->arena, &plan->model, tally, standard, &summary)));

@@ -1,5 +1,4 @@
-/* The diffusion family, whose context is the DiffusionPlan. family.c has the order of its stages.
- */
+/* The diffusion family, whose context is the DiffusionPlan. family.c orders its stages. */
 #pragma once
 
 #include "diffusion/job/plan.h"

@@ -1,8 +1,6 @@
 /* The stage that trains a control by Adjoint Matching. */
-
 #include "diffusion/stages/stages.h"
 #include "io/net_file.h"
-#include "runtime/shard/shard.h"
 
 static const double MOST_SKIPPED = 0.1; /* as a share of the epochs */
 
@@ -32,20 +30,20 @@ static Status lay_out(Session *session) {
     return store_set_integer(store, "training", "skipped", -1);
 }
 
-static Status write_training(const DiffusionPlan *plan, const FitResult *learned, Store *store) {
+static Status write_training(const DiffusionPlan *plan, const FitResult *fit, Store *store) {
     TRY(net_write(store, "actor", &plan->steerer.net));
-    TRY(store_write(store, "training/loss", plan->train.epochs, learned->loss));
+    TRY(store_write(store, "training/loss", plan->train.epochs, fit->loss));
     return store_set_integer(store, "training", "skipped",
-                             (int64_t)(plan->train.epochs - learned->steps));
+                             (int64_t)(plan->train.epochs - fit->steps));
 }
 
 static Status run(Session *session) {
     DiffusionPlan *plan = session->context;
-    FitResult learned;
+    FitResult fit;
     TRY(matching_train(session->arena, session->run, &plan->model, &plan->train, &plan->steerer,
-                       &learned));
+                       &fit));
     plan->path_steps += plan->train.epochs * plan->train.batch * plan->model.process.steps;
-    return ON_ROOT(write_training(plan, &learned, session->store));
+    return ON_ROOT(write_training(plan, &fit, session->store));
 }
 
 static Status judge(Session *session) {

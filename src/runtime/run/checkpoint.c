@@ -7,7 +7,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "core/clock.h"
 #include "io/disk.h"
 #include "runtime/run/internal.h"
 

@@ -10,7 +10,7 @@ typedef struct {
     const Farm *farm;
     const ItemSource *source;
     double *begun; /* as restored, in order of index */
-    size_t begun_count, begun_passed;
+    size_t begun_count;
     size_t cursor; /* the next item to consider */
 } Farming;
 
@@ -35,22 +35,17 @@ static Status restore_begun(Arena *arena, Farming *farming) {
     return OK;
 }
 
-static bool pass_begun(Farming *farming, size_t index) {
-    size_t next = farming->begun_passed;
-    bool begun = next < farming->begun_count &&
-                 farming->begun[next * farm_begun_size(farming->farm)] == (double)index;
-    farming->begun_passed += begun;
-    return begun;
-}
-
 static Status take(void *context, size_t *index, double *input) {
     Farming *farming = context;
     const ItemSource *source = farming->source;
+    size_t bytes = farm_begun_size(farming->farm) * sizeof(double);
     for (bool skip = true; skip;) {
         *index = farming->cursor++;
         if (*index >= source->count)
             return FAIL(FAILED, "the output changed while stage %s ran", farming->stage->name);
-        if (!pass_begun(farming, *index)) TRY(source->is_done(source->context, *index, &skip));
+        double key = (double)*index;
+        if (!bsearch(&key, farming->begun, farming->begun_count, bytes, compare_indices))
+            TRY(source->is_done(source->context, *index, &skip));
     }
     return source->read(source->context, *index, input);
 }
@@ -101,12 +96,15 @@ static Status close_farm(void *context, const Scheduler *scheduler, Status endin
 
 static Status prepare(Arena *arena, Farming *farming, Spread *spread) {
     const ItemSource *source = farming->source;
-    size_t done = 0;
-    TRY(source->prepare(source->context, farming->stage, &done));
+    for (size_t index = 0; index < source->count; index++) {
+        bool done = false;
+        TRY(source->is_done(source->context, index, &done));
+        spread->fresh += !done;
+    }
     TRY(restore_begun(arena, farming));
     spread->begun = farming->begun;
     spread->begun_count = farming->begun_count;
-    spread->fresh = source->count - done - farming->begun_count;
+    spread->fresh -= farming->begun_count;
     return OK;
 }
 

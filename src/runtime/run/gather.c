@@ -4,19 +4,10 @@
 #include "runtime/run/internal.h"
 
 typedef struct {
-    size_t items, input_bytes, output_bytes;
+    size_t input_bytes, output_bytes;
     const char *inputs;
     char *outputs, *done;
 } Gather;
-
-static Status prepare(void *context, StageState *stage, size_t *done) {
-    Gather *gather = context;
-    if (gather->items == 0) return OK;
-    gather->outputs = stage->outcome.data;
-    gather->done = gather->outputs + gather->items * gather->output_bytes;
-    for (size_t i = 0; i < gather->items; i++) *done += gather->done[i] != 0;
-    return OK;
-}
 
 static Status is_done(void *context, size_t index, bool *done) {
     *done = ((Gather *)context)->done[index];
@@ -39,13 +30,15 @@ static Status write_output(void *context, size_t index, const double *output) {
 
 Status run_gather(Run *run, const char *name, const Farm *farm, size_t items, const double *inputs,
                   double *outputs) {
-    Gather gather = {items, farm->input_size * sizeof(double), farm->output_size * sizeof(double),
+    Gather gather = {farm->input_size * sizeof(double), farm->output_size * sizeof(double),
                      .inputs = (const char *)inputs};
-    ItemSource source = {items, &gather, prepare, is_done, read_input, write_output, NULL};
+    ItemSource source = {items, &gather, is_done, read_input, write_output, NULL};
     size_t bytes = items * gather.output_bytes;
     StageState *stage = NULL;
     bool finished = false;
     TRY(stage_enter(run, name, bytes + items, &stage, &finished));
+    gather.outputs = stage ? stage->outcome.data : NULL;
+    gather.done = stage && items ? gather.outputs + bytes : NULL;
     Status status = finished ? OK : farming_run(run, stage, farm, &source);
     if (status == OK && stage && bytes) memcpy(outputs, stage->outcome.data, bytes);
     if (!finished) TRY(stage_leave(run, stage, status));

@@ -1,6 +1,7 @@
 /* What the files of this folder share. Unless a function says "collective", it is for rank 0. */
 #pragma once
 
+#include "core/clock.h"
 #include "runtime/run/run.h"
 #include "runtime/shard/spread.h"
 
@@ -96,13 +97,11 @@ Status stage_leave(Run *run, StageState *stage, Status ending);
 typedef struct {
     size_t count;
     void *context;
-    /* Counts the items that are done, and readies the callbacks below. */
-    Status (*prepare)(void *context, StageState *stage, size_t *done);
     Status (*is_done)(void *context, size_t index, bool *done);
     Status (*read)(void *context, size_t index, double *input);
     Status (*write)(void *context, size_t index, const double *output);
     Status (*commit)(void *context); /* makes what was written last; may be null */
 } ItemSource;
 
-/* Collective: works the items that are not yet done. */
+/* Collective: works the items that are not yet done. Only rank 0 calls `source`. */
 Status farming_run(Run *run, StageState *stage, const Farm *farm, const ItemSource *source);

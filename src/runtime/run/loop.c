@@ -1,7 +1,6 @@
 /* A loop that the ranks walk in step. */
 #include <string.h>
 
-#include "core/clock.h"
 #include "runtime/run/internal.h"
 
 static const double BATCH_SECONDS = 2e-3; /* a batch of steps doubles until it takes this long */

@@ -1,7 +1,6 @@
 /* The start and end of a run. */
 #include <unistd.h>
 
-#include "core/clock.h"
 #include "runtime/run/internal.h"
 
 static const double DEFAULT_INTERVAL = 60;

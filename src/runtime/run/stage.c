@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/clock.h"
 #include "runtime/run/internal.h"
 
 static const double REPORT_GAP = 0.1, PUBLISH_GAP = 1; /* to the caller, and to the file */

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/clock.h"
 #include "runtime/run/internal.h"
 
 static const double LONGEST_MARGIN = 60, SHORTEST_MARGIN = 5; /* seconds before SLURM's end */

@@ -14,8 +14,6 @@ typedef struct {
 } RowCache;
 
 typedef struct {
-    Arena *arena;
-    Run *run;
     const Farm *farm;
     const Stream *stream;
     RowCache inputs, statuses;
@@ -32,14 +30,13 @@ static Status check_columns(Store *store, const Column *columns, size_t count, s
     return OK;
 }
 
-static Status open_cache(Streaming *streaming, RowCache *cache, size_t record_size) {
+static Status open_cache(Arena *arena, RowCache *cache, size_t items, size_t record_size) {
     size_t width = 0;
     if (cache->column_count)
-        TRY(check_columns(cache->store, cache->columns, cache->column_count,
-                          streaming->stream->items, record_size));
+        TRY(check_columns(cache->store, cache->columns, cache->column_count, items, record_size));
     for (size_t c = 0; c < cache->column_count; c++) width += cache->columns[c].size;
     cache->capacity = divide_up(CACHE_DOUBLES, size_max(width, 1));
-    return NEW(streaming->arena, cache->values, cache->capacity * width);
+    return NEW(arena, cache->values, cache->capacity * width);
 }
 
 static Status load_cache(RowCache *cache, size_t index, size_t items) {
@@ -85,34 +82,29 @@ static Status commit(void *context) {
     return writer_commit(&((Streaming *)context)->writer);
 }
 
-static Status prepare(void *context, StageState *stage, size_t *done) {
-    Streaming *streaming = context;
+static Status prepare(Arena *arena, Run *run, const char *name, Streaming *streaming) {
     const Stream *stream = streaming->stream;
-    Store *store = streaming->run->store;
+    Store *store = run->store;
     size_t output_size = streaming->farm->output_size;
-    if (!store) return FAIL(FAILED, "stage %s needs an output file", stage->name);
+    if (!store) return FAIL(FAILED, "stage %s needs an output file", name);
     streaming->inputs = (RowCache){stream->source ? stream->source : store, stream->inputs,
                                    .column_count = stream->input_count};
     streaming->statuses = (RowCache){store, &stream->status, .column_count = 1};
-    TRY(open_cache(streaming, &streaming->inputs, streaming->farm->input_size));
-    TRY(open_cache(streaming, &streaming->statuses, output_size));
+    TRY(open_cache(arena, &streaming->inputs, stream->items, streaming->farm->input_size));
+    TRY(open_cache(arena, &streaming->statuses, stream->items, output_size));
     TRY(check_columns(store, stream->outputs, stream->output_count, stream->items, output_size));
-    TRY(writer_open(streaming->arena, streaming->run, stream, output_size, &streaming->writer));
-    for (size_t index = 0; index < stream->items; index++) {
-        bool item_done = false;
-        TRY(is_done(streaming, index, &item_done));
-        *done += item_done;
-    }
-    return OK;
+    return writer_open(arena, run, stream, output_size, &streaming->writer);
 }
 
 Status run_stream(Run *run, const char *name, const Farm *farm, const Stream *stream) {
     SCRATCH(scratch);
-    Streaming streaming = {&scratch, run, farm, .stream = stream};
-    ItemSource source = {stream->items, &streaming,   prepare, is_done,
-                         read_input,    write_output, commit};
+    Streaming streaming = {.farm = farm, .stream = stream};
+    ItemSource source = {stream->items, &streaming, is_done, read_input, write_output, commit};
     StageState *stage = NULL;
     bool finished = false;
     TRY(stage_enter(run, name, 0, &stage, &finished));
-    return finished ? OK : stage_leave(run, stage, farming_run(run, stage, farm, &source));
+    if (finished) return OK;
+    Status status = ON_ROOT(prepare(&scratch, run, name, &streaming));
+    if (status == OK) status = farming_run(run, stage, farm, &source);
+    return stage_leave(run, stage, status);
 }

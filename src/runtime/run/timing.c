@@ -5,7 +5,6 @@
 #include <sys/random.h>
 #include <time.h>
 
-#include "core/clock.h"
 #include "runtime/run/internal.h"
 
 enum { MOST_SLOTS = 4096, KINDS = 3 }; /* an attribute holds 64 kB at most */

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/clock.h"
-
 /* In doubles. More ranks finish items further out of order, and so get a larger buffer. */
 enum { SMALLEST_BUFFER = 1 << 18, LARGEST_BUFFER = 1 << 22, BUFFER_A_RANK = 1 << 13 };
 enum { MOST_HELD = 1 << 14, MOST_UNMARKED = 1 << 17 };

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include "core/simd/simd.h"
 #include "runtime/shard/shard.h"
 #include "runtime/shard/spread.h"
 
@@ -15,6 +16,13 @@ Status shard_break(void);
 /* One turn of a wait that began at `since`: it spins at first, and then sleeps ever longer. */
 void shard_idle(double since);
 void shard_note_wait(double since);
+
+/* sum_simd.c: the vector loops of shard_sum. The first is infinite if any value is not finite. */
+SIMD_DECLARE(float, sum_largest_magnitude, (const float *values, size_t count));
+
+/* sum = the total over parts of (value + shift) - shift, which rounds to the last bit of shift. */
+SIMD_DECLARE(void, sum_on_grid,
+             (const float *vectors, size_t parts, size_t length, double shift, double *sum));
 
 /* mailbox.c. Messages between rank 0 and the workers. Nothing here waits, except mailbox_close. */
 
@@ -52,8 +60,8 @@ Message *queue_pop(MessageQueue *queue);
 typedef struct {
     MessageQueue sending, receiving, arrived;
     Message *spare;
-    size_t *incomplete,
-        round; /* by peer: the last round in which a message of its was incomplete */
+    size_t round;       /* of polling */
+    size_t *incomplete; /* by peer: the last round in which one of its messages was incomplete */
 } Mailbox;
 
 Status mailbox_open(Arena *arena, size_t ranks, Mailbox *mailbox);

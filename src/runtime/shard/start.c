@@ -1,5 +1,4 @@
 /* Finding the launcher, and starting and ending MPI. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,9 +1,7 @@
 /* A sum whose bits do not depend on its order. */
-#include "runtime/shard/sum.h"
-
 #include <math.h>
 
-#include "runtime/shard/shard.h"
+#include "runtime/shard/internal.h"
 
 /* With |value| < 2^e and parts < 2^b, values are rounded to multiples of g = 2^(e + b - 52).
  * Every partial sum is then a multiple of g below 2^52 g, which a double holds exactly. */

@@ -1,8 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/arena.h"
-#include "runtime/shard/sum.h"
+#include "runtime/shard/internal.h"
 
 enum { BLOCK = 1024 }; /* of sums, which stay in the first cache */
 
