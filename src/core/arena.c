@@ -12,8 +12,7 @@ struct ArenaBlock {
     void *object;
 };
 
-/* calloc leaves large blocks untouched until they are used, which aligned_alloc and memset do not.
- */
+/* Unlike aligned_alloc and memset, calloc leaves large blocks untouched until they are used. */
 void *arena_allocate(Arena *arena, size_t count, size_t size) {
     size_t bytes = 0, header = sizeof(struct ArenaBlock) + ALIGNMENT;
     struct ArenaBlock *block = NULL;

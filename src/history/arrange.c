@@ -7,12 +7,6 @@
 
 static const char *const ORDER_NAMES[] = {"", DATE_ORDER_NAMES};
 
-static size_t count_valid(const DatedRow *entries, size_t count, DateOrder order) {
-    size_t valid = 0;
-    while (valid < count && date_resolve(entries[valid].written, order) >= 0) valid++;
-    return valid;
-}
-
 static Status refuse_date(const char *path, const DatedRow *entry, const char *fault,
                           const char *order) {
     const int32_t *part = entry->written.part;
@@ -29,7 +23,8 @@ static Status choose_order(const SheetRequest *request, const DatedRow *entries,
     if (first == count) return OK;
     for (DateOrder trial = DATES_DMY; trial <= DATES_YMD; trial++) {
         if (request->date_order && trial != request->date_order) continue;
-        size_t valid = count_valid(entries, count, trial);
+        size_t valid = 0;
+        while (valid < count && date_resolve(entries[valid].written, trial) >= 0) valid++;
         fitting += valid == count;
         if (valid > best) best = valid, *order = trial;
     }

@@ -107,14 +107,6 @@ static Status check_definite(const History *history, const Market *market) {
                 history->path, market->asset_names[failed - 1]);
 }
 
-static Status copy_names(Arena *arena, char **names, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const char *name = names[i];
-        TRY(arena_format(arena, &names[i], "%s", name));
-    }
-    return OK;
-}
-
 Status history_calibrate(Arena *arena, const HistorySettings *settings, double rate, Market *market,
                          Calibration *calibration) {
     SCRATCH(scratch);
@@ -128,6 +120,9 @@ Status history_calibrate(Arena *arena, const HistorySettings *settings, double r
     TRY(calibrator_allocate(arena, &calibrator, history->assets, market));
     TRY(calibrator_fit(&calibrator, &window, market, calibration));
     TRY(check_definite(history, market));
-    TRY(copy_names(arena, market->asset_names, market->assets));
-    return copy_names(arena, market->factor_names, market->factors);
+    for (size_t i = 0; i < market->assets; i++)
+        TRY(arena_format(arena, &market->asset_names[i], "%s", history->names[i]));
+    for (size_t f = 0; f < market->factors; f++)
+        TRY(arena_format(arena, &market->factor_names[f], "%s", settings->predictors.columns[f]));
+    return OK;
 }

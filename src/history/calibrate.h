@@ -1,8 +1,8 @@
 /* From a history to a market. */
 #pragma once
 
+#include "history/history.h"
 #include "history/ledoit_wolf.h"
-#include "history/predictors.h"
 #include "portfolio/model/problem.h"
 
 enum { HISTORY_MIN_WINDOW = 10 };

@@ -8,17 +8,13 @@
 /* 250, 252 and 261 agree; 252 and 365 do not. */
 static const double FREQUENCY_SLACK = 1.3;
 
-static double daily_frequency(const History *history) {
-    size_t weekend = 0;
-    for (size_t t = 0; t < history->periods; t++)
-        weekend += date_serial(history->calendar, history->dates[t]) % 7 >= 5;
-    return 4 * weekend > history->periods ? 365 : 252;
-}
-
 /* 0 if the step is no usual one. */
 static double frequency_of_step(const History *history, int days) {
     static const double USUAL[] = {52, 26, 12, 6, 4, 2, 1};
-    if (days == 1) return daily_frequency(history);
+    size_t weekend = 0;
+    for (size_t t = 0; days == 1 && t < history->periods; t++)
+        weekend += date_serial(history->calendar, history->dates[t]) % 7 >= 5;
+    if (days == 1) return 4 * weekend > history->periods ? 365 : 252;
     for (size_t i = 0; i < LENGTH(USUAL); i++)
         if (fabs(days * USUAL[i] / 365 - 1) < 0.15) return USUAL[i];
     return 0;
@@ -69,9 +65,8 @@ static void add_sizes(const History *history, size_t asset, ReturnSizes *sizes) 
     }
 }
 
-/* Yearly figures. A mean absolute return times sqrt(periods a year) is 0.8 of a volatility: about
- * 0.25 for stocks, so 25 or 0.0025 in the wrong unit. No asset earns MAX_RISKLESS without a loss.
- */
+/* The spread, a mean absolute return times sqrt(periods a year), is about 0.25 for stocks, and so
+ * 25 or 0.0025 in the wrong unit. No asset earns MAX_RISKLESS a year without ever losing. */
 static const double MAX_SPREAD = 1.5, MIN_SPREAD = 0.006, MAX_RISKLESS = 0.5;
 
 static Status check_column(const History *history, size_t asset, HistoryUnit unit) {

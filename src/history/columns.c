@@ -2,7 +2,7 @@
  * volume), the adjusted close wins. */
 #include <string.h>
 
-#include "history/layout.h"
+#include "history/sheet.h"
 
 /* In order of precedence. */
 static const char *const PRICE_FIELDS[] = {

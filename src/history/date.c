@@ -145,16 +145,11 @@ Status date_median_step(Calendar calendar, const Date *dates, size_t count, int 
 }
 
 DateText history_date_text(Calendar calendar, Date date) {
-    static const size_t LENGTHS[] = {
-        [CALENDAR_DAYS] = 10, [CALENDAR_MONTHS] = 7, [CALENDAR_YEARS] = 4};
     DateText out;
-    if (calendar == CALENDAR_COUNTER) {
-        snprintf(out.text, sizeof(out.text), "%d", date);
-        return out;
-    }
-    unsigned digits = (unsigned)date;
-    snprintf(out.text, sizeof(out.text), "%04u-%02u-%02u", digits / 10000, digits / 100 % 100,
-             digits % 100);
-    out.text[LENGTHS[calendar]] = '\0';
+    unsigned year = (unsigned)date / 10000, month = (unsigned)date / 100 % 100;
+    snprintf(out.text, sizeof(out.text), "%04u-%02u-%02u", year, month, (unsigned)date % 100);
+    if (calendar == CALENDAR_MONTHS) out.text[strlen("YYYY-MM")] = '\0';
+    if (calendar == CALENDAR_YEARS) out.text[strlen("YYYY")] = '\0';
+    if (calendar == CALENDAR_COUNTER) snprintf(out.text, sizeof(out.text), "%d", date);
     return out;
 }

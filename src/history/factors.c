@@ -9,7 +9,6 @@
 
 #include <cblas.h>
 #include <lapacke.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -113,16 +112,6 @@ static Status regress(const Predictors *predictors, FactorSample *sample, const 
     return OK;
 }
 
-static void add_factor_risk(const double *exposure, Market *market) {
-    size_t n = market->assets, k = market->factors;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)n, (int)k, (int)k, 1, exposure,
-                (int)k, market->factor_covariance, (int)k, 0, market->cross_covariance, (int)k);
-    for (size_t i = 0; i < n; i++)
-        for (size_t j = 0; j <= i; j++)
-            market->covariance[j * n + i] = market->covariance[i * n + j] +=
-                cblas_ddot((int)k, market->cross_covariance + i * k, 1, exposure + j * k, 1);
-}
-
 static Status fit_covariance(Arena *scratch, const Predictors *predictors, FactorSample *sample,
                              Market *market, double *shrinkage) {
     size_t n = sample->assets, k = sample->factors;
@@ -138,7 +127,12 @@ static Status fit_covariance(Arena *scratch, const Predictors *predictors, Facto
     TRY(ledoit_wolf_create(scratch, sample->returns, n, &estimator));
     Window all = {.end = sample->rows, .count = n};
     *shrinkage = ledoit_wolf_estimate(estimator, &all, sample->per_year, mean, market->covariance);
-    add_factor_risk(exposure, market);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)n, (int)k, (int)k, 1, exposure,
+                (int)k, market->factor_covariance, (int)k, 0, market->cross_covariance, (int)k);
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j <= i; j++)
+            market->covariance[j * n + i] = market->covariance[i * n + j] +=
+                cblas_ddot((int)k, market->cross_covariance + i * k, 1, exposure + j * k, 1);
     return OK;
 }
 

@@ -75,8 +75,7 @@ static Status derive_returns(Arena *arena, History *history) {
 
 Status history_load(Arena *arena, const HistorySettings *settings, History *history) {
     TRY(check_settings(settings));
-    char *path = NULL;
-    TRY(arena_format(arena, &path, "%s", settings->prices ? settings->prices : settings->returns));
+    const char *path = settings->prices ? settings->prices : settings->returns;
     SheetRequest request = {.path = path,
                             .kind = settings->prices ? SERIES_PRICES : SERIES_RETURNS,
                             .percent = settings->unit == UNIT_PERCENT,

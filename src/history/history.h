@@ -12,8 +12,8 @@ typedef enum { DATES_UNSTATED, DATES_DMY, DATES_MDY, DATES_YMD } DateOrder;
 
 /* The keys of market.history.predictors. */
 typedef struct {
-    const char *file;     /* null for no predictors */
-    char *const *columns; /* each NAME, NAME/NAME, NAME-NAME, or log(...) of one of those */
+    const char *file; /* null for no predictors */
+    char **columns;   /* each NAME, NAME/NAME, NAME-NAME, or log(...) of one of those */
     size_t count;
     size_t lag; /* rows of the file by which publication trails the date */
 } PredictorSettings;
@@ -51,8 +51,20 @@ typedef struct {
     double periods_per_year;
 } History;
 
-/* Reads and checks the whole panel up to last_date. calibrate.h chooses the window. */
+/* Reads and checks the whole panel up to last_date. It points into `settings`. */
 Status history_load(Arena *arena, const HistorySettings *settings, History *history);
+
+/* Predictor series, as they were known on each date of a history. */
+typedef struct {
+    const char *path;
+    size_t count; /* 0 without predictors */
+    char **names;
+    double *values; /* the history's periods x count; NaN where there is no current value */
+    bool *fresh;    /* periods: a new row of the file became known on that date */
+} Predictors;
+
+Status predictors_load(Arena *arena, const HistorySettings *settings, const History *history,
+                       Predictors *predictors);
 
 /* Refuses prices that look unadjusted for splits in rows first <= t < end. */
 Status history_check_splits(const History *history, size_t first, size_t end);

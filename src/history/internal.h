@@ -3,8 +3,7 @@
 
 #include "history/calibrate.h"
 
-/* checks.c. Sets periods_per_year: `stated` if the dates allow it, or from the dates if that is 0.
- */
+/* checks.c. Sets periods_per_year to `stated`, which the dates must allow, or if 0 from them. */
 Status history_settle_frequency(History *history, const char *date_heading, double stated);
 
 /* Refuses returns that look like prices, or like another unit. */

@@ -1,7 +1,5 @@
 /* Finds the header and the dates. */
-#include "history/layout.h"
-
-#include "history/date.h"
+#include "history/sheet.h"
 
 /* In order of precedence. */
 static const char *const DATE_HEADINGS[] = {

@@ -1,5 +1,4 @@
-#include "history/predictors.h"
-
+/* Reads predictors, and aligns them with a history. */
 #include <math.h>
 #include <string.h>
 
@@ -119,25 +118,16 @@ static Status fill_series(const Sheet *sheet, const size_t *rows, size_t periods
     return OK;
 }
 
-static Status allocate(Arena *arena, const PredictorSettings *settings, size_t periods,
-                       Predictors *predictors) {
-    if (settings->count < 1 || settings->count > MAX_FACTORS)
-        return FAIL(BAD_INPUT, "`predictors` needs 1 to %d `columns`", MAX_FACTORS);
-    char *path = NULL;
-    TRY(arena_format(arena, &path, "%s", settings->file));
-    *predictors = (Predictors){.path = path, .count = settings->count};
-    TRY(NEW(arena, predictors->names, settings->count));
-    for (size_t i = 0; i < settings->count; i++)
-        TRY(arena_format(arena, &predictors->names[i], "%s", settings->columns[i]));
-    TRY(NEW(arena, predictors->fresh, periods));
-    return NEW(arena, predictors->values, periods * settings->count);
-}
-
 Status predictors_load(Arena *arena, const HistorySettings *settings, const History *history,
                        Predictors *predictors) {
+    const PredictorSettings *asked = &settings->predictors;
     *predictors = (Predictors){0};
-    if (!settings->predictors.file) return OK;
-    TRY(allocate(arena, &settings->predictors, history->periods, predictors));
+    if (!asked->file) return OK;
+    if (asked->count < 1 || asked->count > MAX_FACTORS)
+        return FAIL(BAD_INPUT, "`predictors` needs 1 to %d `columns`", MAX_FACTORS);
+    *predictors = (Predictors){.path = asked->file, .count = asked->count, .names = asked->columns};
+    TRY(NEW(arena, predictors->fresh, history->periods));
+    TRY(NEW(arena, predictors->values, history->periods * asked->count));
     SCRATCH(scratch);
     SheetRequest request = {
         .path = predictors->path, .kind = SERIES_PREDICTORS, .date_order = settings->date_order};
@@ -145,7 +135,7 @@ Status predictors_load(Arena *arena, const HistorySettings *settings, const Hist
     size_t *rows = NULL;
     TRY(sheet_read(&scratch, &request, &sheet));
     TRY(NEW(&scratch, rows, history->periods));
-    TRY(predictors_align(predictors->path, &sheet, history, settings->predictors.lag, rows));
+    TRY(predictors_align(predictors->path, &sheet, history, asked->lag, rows));
     for (size_t t = 0; t < history->periods; t++)
         predictors->fresh[t] = t == 0 || rows[t] != rows[t - 1];
     for (size_t i = 0; i < predictors->count; i++)

@@ -60,28 +60,26 @@ static Status find_column(SheetScan *scan, uint32_t *column) {
     return add_name(scan, key.text);
 }
 
-static Status check_value(const SheetScan *scan, size_t column, double value) {
-    const char *fault = NULL;
-    if (scan->request->kind == SERIES_PRICES && value <= 0)
-        fault =
-            "is not a positive price; leave a gap empty, or give a file of returns as `returns`";
-    if (scan->request->kind == SERIES_RETURNS && value < -1)
-        fault =
-            scan->request->percent
-                ? "is a loss of more than 100%; leave a gap empty"
-                : "is a loss of more than 100%; if the returns are in percent, set `unit: percent`";
-    return fault ? reader_refuse(&scan->reader, &scan->reader.row, column, fault) : OK;
-}
-
 /* French's data library marks gaps with -99.99 and -999. */
 static Status read_value(const SheetScan *scan, size_t column, double *value) {
-    const char *text = row_cell(&scan->reader.row, column);
+    const TableReader *reader = &scan->reader;
+    SeriesKind kind = scan->request->kind;
+    const char *text = row_cell(&reader->row, column);
     *value = NAN;
     if ((*text < '0' || *text > '9') && number_is_missing(text)) return OK;
-    TRY(reader_number(&scan->reader, &scan->reader.row, column, value));
-    if (scan->request->kind != SERIES_PRICES && (*value == -99.99 || *value == -999)) *value = NAN;
+    TRY(reader_number(reader, &reader->row, column, value));
+    if (kind != SERIES_PRICES && (*value == -99.99 || *value == -999)) *value = NAN;
     if (scan->request->percent && !strchr(text, '%')) *value /= 100;
-    return check_value(scan, column, *value);
+    if (kind == SERIES_PRICES && *value <= 0)
+        return reader_refuse(
+            reader, &reader->row, column,
+            "is not a positive price; leave a gap empty, or give a file of returns as `returns`");
+    if (kind != SERIES_RETURNS || !(*value < -1)) return OK;
+    return reader_refuse(
+        reader, &reader->row, column,
+        scan->request->percent
+            ? "is a loss of more than 100%; leave a gap empty"
+            : "is a loss of more than 100%; if the returns are in percent, set `unit: percent`");
 }
 
 static Status read_row(SheetScan *scan, WrittenDate written) {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "history/date.h"
-#include "history/layout.h"
+#include "io/table/reader.h"
+
+typedef enum { SERIES_PRICES, SERIES_RETURNS, SERIES_PREDICTORS } SeriesKind;
 
 typedef struct {
     const char *path;
@@ -29,6 +31,25 @@ Status sheet_read(Arena *arena, const SheetRequest *request, Sheet *sheet);
  * TABLE_ABSENT. */
 Status predictors_align(const char *path, Sheet *sheet, const History *history, size_t lag,
                         size_t *rows);
+
+/* Where the file keeps its dates, names and values. */
+typedef struct {
+    TableRow header; /* its widest row */
+    const char *date_heading;
+    size_t date_column;
+    size_t name_column; /* in the long format, which has one value a row; else TABLE_ABSENT */
+    size_t count;       /* value columns */
+    size_t *columns;
+    char **names;
+} SheetLayout;
+
+/* Reads titles and headers, and leaves the reader at the first dated row. */
+Status layout_read(Arena *arena, TableReader *reader, SeriesKind kind, SheetLayout *layout);
+
+/* Fills `count`, `columns`, `names` and `name_column` from the header, and from the row above it
+ * if that belongs to it (else null). The reader is at the first dated row. */
+Status layout_choose_columns(Arena *arena, const TableReader *reader, SeriesKind kind,
+                             const TableRow *above, SheetLayout *layout);
 
 /* One row of the file. */
 typedef struct {

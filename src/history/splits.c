@@ -6,8 +6,8 @@
 
 enum { ROWS_BEFORE = 20, ROWS_AFTER = 10, LEAST_MOVES = 4, LEAST_SUSPECTS = 4 };
 
-/* ReturnSizes in nearby moves: one jump of CERTAIN is refused, and so are jumps of SUSPECT that
- * come more often than real crashes do. */
+/* A jump's size is counted in typical nearby moves. One of size CERTAIN is refused, and so are
+ * those of size SUSPECT if they come more often than real crashes do. */
 static const double CERTAIN = 20, SUSPECT = 6, CRASHES_A_NAME_YEAR = 0.01;
 
 typedef struct {
@@ -50,12 +50,6 @@ static void describe(const History *history, Jump jump) {
               history_date_at(history, jump.row).text, jump.shares);
 }
 
-/* Real falls of a third and takeovers that double a price are too common to refuse. */
-static bool is_common(const History *history, Jump jump) {
-    bool rise = history->returns[jump.row * history->assets + jump.asset] > 0;
-    return jump.shares < (rise ? 3 : 2);
-}
-
 Status history_check_splits(const History *history, size_t first, size_t end) {
     Jump worst = {0}, worst_common = {0};
     size_t suspects = 0, width = history->assets;
@@ -63,7 +57,8 @@ Status history_check_splits(const History *history, size_t first, size_t end) {
         double value = history->returns[i];
         if (!((value < -0.3 && value > -1) || value > 0.8)) continue;
         Jump jump = judge(history, i / width, i % width);
-        Jump *record = is_common(history, jump) ? &worst_common : &worst;
+        /* Real falls of a third and takeovers that double a price are too common to refuse. */
+        Jump *record = jump.shares < (value > 0 ? 3 : 2) ? &worst_common : &worst;
         if (jump.size > record->size) *record = jump;
         suspects += record == &worst && jump.size >= SUSPECT;
     }

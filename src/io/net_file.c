@@ -29,7 +29,19 @@ Status net_define(Store *store, const char *group, const Net *net) {
     return store_set_text(store, group, "activation", ACTIVATIONS[net->activation]);
 }
 
-static Status write_floats(Store *store, const char *name, size_t count, const float *values) {
+static Status each_dataset(Store *store, const char *group, const Net *net,
+                           Status (*move)(Store *, const char *name, size_t count, float *values)) {
+    for (size_t i = 0; i < net->layers; i++) {
+        LayerNames names = name_layer(group, i);
+        float *values = net->parameters + net_offset(net, i);
+        size_t weights = net->width[i] * net->width[i + 1];
+        TRY(move(store, names.weight, weights, values));
+        TRY(move(store, names.bias, net->width[i + 1], values + weights));
+    }
+    return OK;
+}
+
+static Status write_floats(Store *store, const char *name, size_t count, float *values) {
     SCRATCH(scratch);
     double *wide = NULL;
     TRY(NEW(&scratch, wide, count));
@@ -38,14 +50,7 @@ static Status write_floats(Store *store, const char *name, size_t count, const f
 }
 
 Status net_write(Store *store, const char *group, const Net *net) {
-    for (size_t i = 0; i < net->layers; i++) {
-        LayerNames names = name_layer(group, i);
-        const float *values = net->parameters + net_offset(net, i);
-        size_t weights = net->width[i] * net->width[i + 1];
-        TRY(write_floats(store, names.weight, weights, values));
-        TRY(write_floats(store, names.bias, net->width[i + 1], values + weights));
-    }
-    return OK;
+    return each_dataset(store, group, net, write_floats);
 }
 
 static Status read_floats(Store *store, const char *name, size_t count, float *values) {
@@ -112,12 +117,5 @@ Status net_read(Arena *arena, Store *store, const char *group, Net *net) {
     TRY(read_shapes(store, group, net));
     TRY(read_activation(store, group, net));
     TRY(NEW(arena, net->parameters, net_size(net)));
-    for (size_t i = 0; i < net->layers; i++) {
-        LayerNames names = name_layer(group, i);
-        float *values = net->parameters + net_offset(net, i);
-        size_t weights = net->width[i] * net->width[i + 1];
-        TRY(read_floats(store, names.weight, weights, values));
-        TRY(read_floats(store, names.bias, net->width[i + 1], values + weights));
-    }
-    return OK;
+    return each_dataset(store, group, net, read_floats);
 }

@@ -36,9 +36,9 @@ static void list_limits(Barrier *barrier) {
 
 Status barrier_create_at(Arena *arena, const double *covariance, const Mandate *mandate,
                          const Interior *interior, Barrier **barrier) {
-    Barrier *made;
     size_t assets = mandate->assets, items = assets + mandate->rows;
-    TRY(NEW(arena, made, 1));
+    TRY(NEW(arena, *barrier, 1));
+    Barrier *made = *barrier;
     TRY(program_create(arena, covariance, mandate, &made->program));
     TRY(conjugate_create(arena, &made->program, &made->conjugate));
     TRY(NEW(arena, made->limits, 2 * items));
@@ -49,7 +49,6 @@ Status barrier_create_at(Arena *arena, const double *covariance, const Mandate *
     memcpy(made->start, interior->centre, assets * sizeof(double));
     program_activities(&made->program, made->start, made->start + assets);
     list_limits(made);
-    *barrier = made;
     return OK;
 }
 
@@ -129,11 +128,6 @@ static NewtonProgress take_step(Barrier *barrier, double strength, double *weigh
     return (NewtonProgress){length, greater(fall, rise), gap};
 }
 
-static void keep_in_bounds(const Program *program, double *weights) {
-    for (size_t i = 0; i < program->assets; i++)
-        weights[i] = clamped(weights[i], program->lower[i], program->upper[i]);
-}
-
 /* The barrier weakens fast after a long step and slowly after a short one. At epsilon Newton's
  * error is the square of the last change, so two small changes in a row leave only rounding. */
 bool barrier_solve(Barrier *barrier, const double *drift, double epsilon, double *weights) {
@@ -149,7 +143,8 @@ bool barrier_solve(Barrier *barrier, const double *drift, double epsilon, double
         double share = greater(0.02, (1 - made.length) * (1 - made.length));
         if (!last) strength = greater(epsilon, share * made.gap);
     }
-    keep_in_bounds(&barrier->program, weights);
+    for (size_t i = 0; i < barrier->program.assets; i++)
+        weights[i] = clamped(weights[i], barrier->program.lower[i], barrier->program.upper[i]);
     return settled == 2;
 }
 

@@ -123,11 +123,6 @@ static void rotate_with_spare(Factor *factor, size_t w, Rotation by) {
     invert_diagonal(&factor->schur, w);
 }
 
-static void set_unit(double *x, size_t size, size_t one) {
-    memset(x, 0, size * sizeof(double));
-    x[one] = 1;
-}
-
 /* Appends the asset to U, leaving its column in `column`, and returns its diagonal. That is kept
  * above rounding, which a twin asset can bring it to: refinement removes the difference. */
 static double extend_risk(Factor *factor, size_t asset, double *column) {
@@ -158,7 +153,8 @@ static void release_asset(Factor *factor, size_t asset) {
     }
     factor->assets[last] = asset;
     factor->risk.size = last + 1;
-    set_unit(spare, last + 1, last);
+    memset(spare, 0, last * sizeof(double));
+    spare[last] = 1;
     for (size_t w = 0; w < rows; w++) {
         column_of(factor, w)[last] = 0;
         rotate_with_spare(factor, w, rotation_onto(row_of(&factor->schur, w)[w], added[w]));

@@ -1,6 +1,5 @@
-/* Every limit is drawn in by a margin. If no portfolio is left, the proof of that either shows
- * limits that had no room to begin with, which are tight, or says how much margin they can spare.
- */
+/* Finds a mandate's interior by drawing every limit in by a margin. If no portfolio is left, the
+ * proof of that shows either the limits that are tight, or how much margin they can spare. */
 #include <math.h>
 #include <string.h>
 

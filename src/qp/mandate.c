@@ -16,21 +16,15 @@ typedef struct {
     char *const *names;
 } LimitSide;
 
-/* Appends "A at 0.02, B at 0.02, ..." to `list`, and counts all that belong in it. */
-static Status list_members(Arena *arena, const LimitSide *side, char **list, size_t *members) {
-    size_t named = side->of_rows ? NAMED_ROWS : NAMED_ASSETS;
-    for (size_t k = 0; k < side->count; k++) {
-        if (side->relation[k] * side->sign <= 0 || ++*members > named) continue;
-        TRY(arena_format(arena, list, "%s%s%.*s at %.12g", *list, *members > 1 ? ", " : "",
-                         NAME_BYTES, side->names[k], side->limits[k]));
-    }
-    return *members > named ? arena_format(arena, list, "%s, ...", *list) : OK;
-}
-
+/* Appends "the lower bounds of 9 assets (A at 0.02, B at 0.02, ...)" or the like. */
 static Status describe_side(Arena *arena, const LimitSide *side, char **text) {
     char *list = "";
-    size_t members = 0;
-    TRY(list_members(arena, side, &list, &members));
+    size_t members = 0, named = side->of_rows ? NAMED_ROWS : NAMED_ASSETS;
+    for (size_t k = 0; k < side->count; k++)
+        if (side->relation[k] * side->sign > 0 && ++members <= named)
+            TRY(arena_format(arena, &list, "%s%s%.*s at %.12g", list, members > 1 ? ", " : "",
+                             NAME_BYTES, side->names[k], side->limits[k]));
+    if (members > named) TRY(arena_format(arena, &list, "%s, ...", list));
     if (!members) return OK;
     const char *joint = **text ? "; " : "", *noun = side->of_rows ? "limit" : "bound";
     if (members == 1)

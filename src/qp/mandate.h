@@ -15,9 +15,8 @@ typedef struct {
 /* BAD_INPUT, naming the limits in conflict, if no portfolio meets them all. */
 Status mandate_check(const Mandate *mandate, char *const *asset_names);
 
-/* A point well inside the mandate. Limits that every feasible portfolio meets exactly, whether
- * stated as equalities or forced by the others, are "tight"; the centre has slack in all the rest.
- */
+/* A point well inside the mandate. A limit is "tight" if every feasible portfolio meets it exactly,
+ * as an equality or because of the others. The centre has slack in all the rest. */
 typedef struct {
     double *centre;   /* assets */
     bool *fixed;      /* assets: the weight cannot move */

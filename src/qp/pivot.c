@@ -23,12 +23,6 @@ static void end_waivers(Pivots *pivots, Point *point) {
     }
 }
 
-static void waive(Pivots *pivots, Point *point, size_t item) {
-    pivots->waived[pivots->waivers++] = item;
-    point->items.floor[item] = -INFINITY;
-    point->items.ceiling[item] = INFINITY;
-}
-
 static void flip(Pivots *pivots, Point *point, size_t item, double edge) {
     pivots->trail[item] = point->items.rest[item];
     point_flip(point, item, edge);
@@ -165,7 +159,9 @@ static bool pivot(Pivots *pivots, Point *point, size_t item, bool follow) {
     } else if (truly_out_of_range(pivots, point, item, edge)) {
         return exchange(pivots, point, item, edge);
     } else {
-        waive(pivots, point, item);
+        pivots->waived[pivots->waivers++] = item;
+        items->floor[item] = -INFINITY;
+        items->ceiling[item] = INFINITY;
     }
     return true;
 }

@@ -22,8 +22,8 @@ struct Qp {
 };
 
 Status qp_create(Arena *arena, const double *covariance, const Mandate *mandate, Qp **qp) {
-    Qp *made;
-    TRY(NEW(arena, made, 1));
+    TRY(NEW(arena, *qp, 1));
+    Qp *made = *qp;
     made->mandate = mandate;
     TRY(program_create(arena, covariance, mandate, &made->program));
     TRY(point_create(arena, &made->program, &made->start));
@@ -33,9 +33,7 @@ Status qp_create(Arena *arena, const double *covariance, const Mandate *mandate,
     TRY(projection_create(arena, &made->program, &made->projection));
     TRY(NEW(arena, made->start_weights, mandate->assets));
     TRY(NEW(arena, made->work, 2 * mandate->assets));
-    TRY(NEW(arena, made->guess, 3 * mandate->assets));
-    *qp = made;
-    return OK;
+    return NEW(arena, made->guess, 3 * mandate->assets);
 }
 
 void qp_reload(Qp *qp) {

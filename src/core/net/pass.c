@@ -1,4 +1,5 @@
-#include "core/net/pass.h"
+/* The work space of a pass, plain or folded. */
+#include "core/net/fold.h"
 
 Status net_pass_create(Arena *arena, const Net *net, NetPass *pass) {
     for (size_t level = 0; level <= net->layers; level++) {
@@ -8,4 +9,13 @@ Status net_pass_create(Arena *arena, const Net *net, NetPass *pass) {
             TRY(NEW(arena, pass->gate[level], net->width[level]));
     }
     return OK;
+}
+
+Status fold_create(Arena *arena, const Net *net, Fold *fold) {
+    size_t widest = 0;
+    for (size_t level = 1; level <= net->layers; level++)
+        widest = size_max(widest, net->width[level]);
+    TRY(NEW(arena, fold->features, MAX_LANES));
+    TRY(NEW(arena, fold->maps[0], widest));
+    return NEW(arena, fold->maps[1], widest);
 }

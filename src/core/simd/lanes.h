@@ -6,8 +6,7 @@
 
 enum {
     MAX_LANES = 128,
-    /* An odd number of cache lines, so that a column of fields spreads over all the cache's sets.
-     */
+    /* An odd number of cache lines, so that one lane's fields spread over all the cache's sets. */
     LANE_STRIDE = MAX_LANES + 16,
     /* The widest vector. Kernels round a count of lanes up, so spare lanes hold harmless values. */
     LANE_MULTIPLE = 16,

@@ -16,18 +16,14 @@ static SimdLevel widest_supported(void) {
     return SIMD_PORTABLE;
 }
 
-static SimdLevel choose_level(void) {
-    SimdLevel widest = widest_supported();
-    const char *asked = getenv("COSTATE_SIMD");
-    for (SimdLevel level = SIMD_PORTABLE; asked && level < widest; level++)
-        if (strcmp(asked, NAMES[level]) == 0) return level;
-    return widest;
-}
-
 SimdLevel simd_level(void) {
     static atomic_int chosen = -1;
-    if (chosen < 0) chosen = (int)choose_level();
-    return (SimdLevel)chosen;
+    if (chosen >= 0) return (SimdLevel)chosen;
+    const char *asked = getenv("COSTATE_SIMD");
+    SimdLevel level = SIMD_PORTABLE, widest = widest_supported();
+    while (level < widest && !(asked && strcmp(asked, NAMES[level]) == 0)) level++;
+    chosen = (int)level;
+    return level;
 }
 
 const char *simd_name(void) {

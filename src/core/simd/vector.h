@@ -3,6 +3,9 @@
 
 #include <math.h>
 #include <sleef.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "core/simd/lanes.h"
 
@@ -25,28 +28,20 @@ typedef uint64_t Longs __attribute__((vector_size(SIMD_BYTES)));
 #define EACH_FLOATS(lane, lanes) for (size_t lane = 0; (lane) < (lanes); (lane) += FLOAT_LANES)
 #define EACH_DOUBLES(lane, lanes) for (size_t lane = 0; (lane) < (lanes); (lane) += DOUBLE_LANES)
 
+/* Compilers split some loops over a vector into scalars, so x86's instructions are named. */
 #if SIMD_BYTES == 64
 #define SLEEF_DOUBLES(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
+#define X86(name) _mm512_##name
 #elif SIMD_BYTES == 32
 #define SLEEF_DOUBLES(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+#define X86(name) _mm256_##name
 #else
 #define SLEEF_DOUBLES(name, accuracy) Sleef_##name##d2_##accuracy
+#define X86(name) _mm_##name
 #endif
 
 #define doubles_exp SLEEF_DOUBLES(exp, u10)
 #define doubles_log SLEEF_DOUBLES(log, u35)
-
-/* Compilers split some loops over a vector into scalars, so x86's instructions are named. */
-#ifdef __x86_64__
-#include <immintrin.h>
-#if SIMD_BYTES == 64
-#define X86(name) _mm512_##name
-#elif SIMD_BYTES == 32
-#define X86(name) _mm256_##name
-#else
-#define X86(name) _mm_##name
-#endif
-#endif
 
 INLINE Floats floats_of(float value) {
     return value - (Floats){0};
@@ -82,7 +77,7 @@ INLINE bool words_any_sign(Words words) {
 
 /* A NaN in `value` comes through each of these four. */
 INLINE Floats floats_at_least(Floats value, Floats low) {
-#ifdef X86
+#ifdef __x86_64__
     return X86(max_ps)(low, value);
 #else
     return floats_select(low > value, low, value);
@@ -90,7 +85,7 @@ INLINE Floats floats_at_least(Floats value, Floats low) {
 }
 
 INLINE Floats floats_at_most(Floats value, Floats high) {
-#ifdef X86
+#ifdef __x86_64__
     return X86(min_ps)(high, value);
 #else
     return floats_select(high < value, high, value);
@@ -103,7 +98,7 @@ INLINE Floats floats_sqrt(Floats value) {
 }
 
 INLINE Doubles doubles_sqrt(Doubles value) {
-#ifdef X86
+#ifdef __x86_64__
     return X86(sqrt_pd)(value);
 #else
     return (Doubles){sqrt(value[0]), sqrt(value[1])};
@@ -112,7 +107,7 @@ INLINE Doubles doubles_sqrt(Doubles value) {
 
 /* The whole product of each lane's low word and `factor`. */
 INLINE Longs longs_multiply_low(Longs value, uint32_t factor) {
-#ifdef X86
+#ifdef __x86_64__
     typedef long long Operand __attribute__((vector_size(SIMD_BYTES)));
     return (Longs)X86(mul_epu32)((Operand)value, factor + (Operand){0});
 #else

@@ -17,11 +17,10 @@ Status job_names(Job *job, const char *path, char ***names, size_t *count) {
     const Node *node = node_find(&job->root, path);
     *names = NULL, *count = 0;
     if (!node) return OK;
-    size_t *position = NULL;
     TRY(list_names(job, node, names));
-    TRY(NEW(job->arena, position, node->count));
     *count = node->count;
-    JOB_TRY(job, path, table_match_labels(*names, *count, *names, *count, "name", 0, position));
+    JOB_TRY(job, path,
+            table_match_labels(*names, *count, NULL, 0, "name", TABLE_ALLOW_EXTRA, NULL));
     return OK;
 }
 
@@ -77,9 +76,8 @@ static Status read_inline(Job *job, const char *path, const Node *node, Table *t
     for (size_t i = 0; row && i < table->rows; i++, row = row->next)
         if (row->kind != first->kind || width_of(row) != table->columns)
             return NODE_FAIL(job, row, path,
-                             "row %zu is not shaped like the first, which has %zu "
-                             "values",
-                             i + 1, table->columns);
+                             "row %zu is not shaped like the first, which has %zu values", i + 1,
+                             table->columns);
     if (node->kind == NODE_MAPPING) TRY(list_names(job, node, &table->row_labels));
     if (first && first->kind == NODE_MAPPING) TRY(list_names(job, first, &table->column_labels));
     TRY(NEW(job->arena, table->values, table->rows * table->columns));

@@ -1,31 +1,31 @@
 /* The files that a job names. */
 #include <errno.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "io/job/internal.h"
-#include "io/table/table.h"
 
-/* A file that is not there is no error yet: a result's job may outlive its inputs. */
-Status file_locate(Job *job, Node *node) {
-    char *beside = node->text, found[PATH_MAX];
-    if (*beside != '/') TRY(arena_format(job->arena, &beside, "%s/%s", job->folder, node->text));
-    node->spelling = SPELT_TEXT;
-    bool exists = realpath(beside, found) || (node->set && realpath(node->text, found));
-    return arena_format(job->arena, &node->text, "%s", exists ? found : beside);
-}
-
-static Status note_input(Job *job, const char *path, const char *file) {
+/* Adds the checksum and size of the file as it is stored, compressed or not, once for each key. */
+static Status note_input(Job *job, const char *path, const char *name) {
     char *ending = NULL;
     TRY(arena_format(job->arena, &ending, " %s\n", path));
     if (strstr(job->inputs, ending)) return OK;
-    TableChecksum sum;
-    JOB_TRY(job, path, table_checksum(file, &sum));
-    return arena_format(job->arena, &job->inputs, "%scrc32:%08" PRIx32 ":%" PRIu64 "%s",
-                        job->inputs, sum.crc32, sum.bytes, ending);
+    FILE *file = fopen(name, "rbe");
+    if (!file) return JOB_FAIL(job, path, "%s: %s", name, strerror(errno));
+    unsigned char chunk[1 << 16];
+    unsigned long crc = 0, bytes = 0;
+    while (!feof(file) && !ferror(file)) {
+        size_t length = fread(chunk, 1, sizeof(chunk), file);
+        crc = crc32_z(crc, chunk, length);
+        bytes += length;
+    }
+    int problem = ferror(file) ? errno : 0;
+    fclose(file);
+    if (problem) return JOB_FAIL(job, path, "%s: %s", name, strerror(problem));
+    return arena_format(job->arena, &job->inputs, "%scrc32:%08lx:%lu%s", job->inputs, crc, bytes,
+                        ending);
 }
 
 Status job_file(Job *job, const char *path, const char **file) {

@@ -36,8 +36,7 @@ typedef struct {
 
 struct Job {
     Arena *arena;
-    const char *name;
-    char *folder, *inputs;
+    char *name, *folder, *inputs;
     Node root;
     Node removed; /* overrides to null that met no key, each named by its path */
     Rule *rules;
@@ -49,6 +48,7 @@ void node_append(Node *parent, Node *child);
 void node_remove(Node *parent, const Node *child);
 Node *node_child(const Node *parent, const char *name, size_t length);
 Node *node_find(const Node *root, const char *path);
+bool node_is_blank(const Node *node);
 bool node_is_null(const Node *node);
 Status node_children_by_name(Arena *arena, const Node *mapping, Node ***children);
 void node_join(char path[JOB_MAX_PATH], const char *parent, const char *name);
@@ -62,12 +62,6 @@ Status node_parse(const Job *job, const char *text, size_t length, const char *s
 
 /* job.c: the node at a path, made (empty, with its parents) if need be. */
 Status job_place(Job *job, const char *path, const char *set, Node **node);
-
-/* keys.c */
-Status rules_list(Arena *arena, const KeyGroup *const *groups, Rule **rules, size_t *count);
-
-/* files.c: makes a file name absolute. */
-Status file_locate(Job *job, Node *node);
 
 /* rules.c. The first rule for that path or for a key below it; null if there is none. */
 const Rule *rule_under(const Job *job, const char *path);

@@ -71,21 +71,17 @@ static Status apply_set(Job *job, const char *given) {
         return NODE_FAIL(job, &value, "", "write KEY=VALUE, as in harvest.paths=1024");
     TRY(arena_format(job->arena, &path, "%.*s", (int)length, set));
     TRY(node_parse(job, set + length + 1, strlen(set + length + 1), set, &value));
-    if (value.kind == NODE_SCALAR && !*value.text)
+    if (node_is_blank(&value))
         return NODE_FAIL(job, &value, path, "no value is given; null removes a key");
     return node_is_null(&value) ? apply_removal(job, path, set) : assign(job, path, value, &node);
 }
 
-static Status start(Arena *arena, const char *name, Job **job) {
-    char *copy = NULL;
-    TRY(NEW(arena, *job, 1));
-    TRY(arena_format(arena, &copy, "%s", name));
-    **job = (Job){.arena = arena, .name = copy, .folder = ".", .inputs = ""};
-    (*job)->root.kind = NODE_MAPPING;
-    return OK;
-}
-
-static Status build(Job *job, const char *text, size_t length, char *const *sets, size_t count) {
+static Status build(Arena *arena, const char *name, const char *text, size_t length,
+                    char *const *sets, size_t count, Job **made) {
+    TRY(NEW(arena, *made, 1));
+    Job *job = *made;
+    *job = (Job){.arena = arena, .folder = ".", .inputs = "", .root.kind = NODE_MAPPING};
+    TRY(arena_format(arena, &job->name, "%s", name));
     if (length > JOB_MAX_BYTES)
         return JOB_FAIL(job, "", "a job file may hold %d MB at most; put large tables in CSV files",
                         JOB_MAX_BYTES >> 20);
@@ -101,8 +97,7 @@ static Status build(Job *job, const char *text, size_t length, char *const *sets
 
 Status job_parse(Arena *arena, const char *name, const char *text, char *const *sets,
                  size_t set_count, Job **job) {
-    TRY(start(arena, name, job));
-    return build(*job, text, strlen(text), sets, set_count);
+    return build(arena, name, text, strlen(text), sets, set_count, job);
 }
 
 Status job_read(Arena *arena, const char *path, char *const *sets, size_t set_count, Job **job) {
@@ -115,10 +110,10 @@ Status job_read(Arena *arena, const char *path, char *const *sets, size_t set_co
     int problem = ferror(file) ? errno : 0;
     fclose(file);
     if (problem) return FAIL(BAD_INPUT, "%s: cannot read the job: %s", path, strerror(problem));
-    TRY(start(arena, path, job));
+    TRY(build(arena, path, text, length, sets, set_count, job));
     TRY(arena_format(arena, &copy, "%s", path));
     (*job)->folder = dirname(copy);
-    return build(*job, text, length, sets, set_count);
+    return OK;
 }
 
 bool job_is_off(const Job *job, const char *path) {

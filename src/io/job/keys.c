@@ -6,10 +6,6 @@
 
 static Status check_section(Job *job, Node *section, const char *path);
 
-static bool is_blank(const Node *node) {
-    return node->kind == NODE_SCALAR && !*node->text;
-}
-
 /* A switch that is off stays a scalar; every other section ends as a mapping. */
 static Status check_node(Job *job, Node *node, const char *path) {
     const Key *key = rule_key(job, path);
@@ -19,7 +15,7 @@ static Status check_node(Job *job, Node *node, const char *path) {
         node->text = "false", node->spelling = SPELT_PLAIN;
         return OK;
     }
-    if (on || is_blank(node)) node->kind = NODE_MAPPING;
+    if (on || node_is_blank(node)) node->kind = NODE_MAPPING;
     if (node->kind == NODE_MAPPING) return check_section(job, node, path);
     const Rule *example = rule_under(job, path);
     if (key) return NODE_FAIL(job, node, path, "expected true, false or a mapping of keys");
@@ -63,39 +59,23 @@ static Status check_removals(const Job *job) {
     return OK;
 }
 
-Status rules_list(Arena *arena, const KeyGroup *const *groups, Rule **rules, size_t *count) {
+Status job_check(Job *job, const KeyGroup *const *groups) {
     size_t total = 0;
     for (size_t g = 0; groups[g]; g++) total += groups[g]->count;
-    TRY(NEW(arena, *rules, total));
-    *count = 0;
+    TRY(NEW(job->arena, job->rules, total));
+    job->rule_count = 0;
     for (size_t g = 0; groups[g]; g++)
         for (size_t i = 0; i < groups[g]->count; i++) {
-            Rule *rule = &(*rules)[(*count)++];
+            Rule *rule = &job->rules[job->rule_count++];
             rule->key = &groups[g]->keys[i];
             node_join(rule->path, groups[g]->section, rule->key->path);
         }
-    return OK;
-}
-
-Status job_check(Job *job, const KeyGroup *const *groups) {
-    TRY(rules_list(job->arena, groups, &job->rules, &job->rule_count));
     TRY(check_section(job, &job->root, ""));
     return check_removals(job);
 }
 
-static unsigned choice_index(const Key *key, const char *text) {
-    unsigned index = 0;
-    while (strcmp(key->choices[index], text) != 0) index++;
-    return index;
-}
-
-static void store_counts(const Node *list, size_t *field) {
-    *field++ = list->count;
-    for (const Node *item = list->first; item; item = item->next)
-        *field++ = (size_t)strtod(item->text, NULL);
-}
-
 static void store_value(const Key *key, const Node *node, void *field) {
+    size_t *counts = field;
     switch (key->type) {
     case KEY_FLAG:
         value_as_flag(node->text, field);
@@ -104,19 +84,23 @@ static void store_value(const Key *key, const Node *node, void *field) {
         *(double *)field = strtod(node->text, NULL);
         break;
     case KEY_COUNT:
-        *(size_t *)field = (size_t)strtod(node->text, NULL);
+        *counts = (size_t)strtod(node->text, NULL);
         break;
     case KEY_SEED:
         *(uint64_t *)field = strtoull(node->text, NULL, 10);
         break;
     case KEY_CHOICE:
-        *(unsigned *)field = choice_index(key, node->text) + key->first_choice;
+        for (unsigned i = 0; key->choices[i]; i++)
+            if (strcmp(key->choices[i], node->text) == 0)
+                *(unsigned *)field = key->first_choice + i;
         break;
     case KEY_RANGE:
         value_as_range(node, field);
         break;
     case KEY_COUNTS:
-        store_counts(node, field);
+        *counts++ = node->count;
+        for (const Node *item = node->first; item; item = item->next)
+            *counts++ = (size_t)strtod(item->text, NULL);
         break;
     case KEY_TEXT:
         *(const char **)field = node->text;

@@ -31,6 +31,10 @@ Node *node_find(const Node *root, const char *path) {
     return child && path[length] ? node_find(child, path + length + 1) : child;
 }
 
+bool node_is_blank(const Node *node) {
+    return node->kind == NODE_SCALAR && !*node->text;
+}
+
 bool node_is_null(const Node *node) {
     return node->kind == NODE_SCALAR && node->spelling == SPELT_PLAIN &&
            (strcasecmp(node->text, "null") == 0 || strcmp(node->text, "~") == 0);

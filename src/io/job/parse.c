@@ -31,14 +31,6 @@ static Status blame_event(const Parser *parser, const char *path) {
 
 #define REFUSE(parser, path, ...) (error_set(__VA_ARGS__), blame_event(parser, path))
 
-static Status encoding_error(const Parser *parser) {
-    size_t index = 0, end = size_min(parser->yaml.problem_offset, parser->length);
-    for (size_t i = 0; i < end; i++) index += parser->text[i] == '\n';
-    Node here = at_line(parser, index);
-    return NODE_FAIL(parser->job, &here, "", "%s; a job is YAML text, saved as UTF-8",
-                     parser->yaml.problem);
-}
-
 static Status syntax_error(const Parser *parser) {
     const yaml_parser_t *yaml = &parser->yaml;
     const char *line = parser->text;
@@ -62,7 +54,12 @@ static Status advance(Parser *parser) {
     yaml_event_delete(&parser->event);
     if (yaml_parser_parse(&parser->yaml, &parser->event)) return OK;
     if (parser->yaml.error == YAML_MEMORY_ERROR) return FAIL(FAILED, "out of memory");
-    return parser->yaml.error == YAML_READER_ERROR ? encoding_error(parser) : syntax_error(parser);
+    if (parser->yaml.error != YAML_READER_ERROR) return syntax_error(parser);
+    size_t index = 0, end = size_min(parser->yaml.problem_offset, parser->length);
+    for (size_t i = 0; i < end; i++) index += parser->text[i] == '\n';
+    Node here = at_line(parser, index);
+    return NODE_FAIL(parser->job, &here, "", "%s; a job is YAML text, saved as UTF-8",
+                     parser->yaml.problem);
 }
 
 static Status spend(Parser *parser, size_t bytes, size_t depth, const char *path) {
@@ -118,8 +115,7 @@ static Status refuse_repeats(const Parser *parser, const Node *mapping, const ch
         node_join(path, parent, sorted[i]->name);
         if (parser->set) return NODE_FAIL(parser->job, sorted[i], path, "this key is repeated");
         return NODE_FAIL(parser->job, sorted[i], path,
-                         "this key is repeated; keep this or the one "
-                         "on line %zu",
+                         "this key is repeated; keep this or the one on line %zu",
                          sorted[i - 1]->line);
     }
     return OK;

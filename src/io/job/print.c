@@ -17,8 +17,7 @@ static void print_quoted(FILE *out, const char *text) {
     fputc('"', out);
 }
 
-/* Mappings are sorted, but for those of lists: the order of such rows may be that of the columns.
- */
+/* Keys are sorted, except the rows of a matrix, whose order may also be that of its columns. */
 static Status print_value(FILE *out, const Node *node) {
     if (node->kind == NODE_SCALAR) {
         if (node->spelling == SPELT_TEXT) return print_quoted(out, node->text), OK;
@@ -82,38 +81,31 @@ static Status print_section(FILE *out, const Job *job, const Node *section, cons
     return OK;
 }
 
-static Status finish_text(Arena *arena, FILE *out, char **text, Status status) {
-    bool broken = ferror(out);
-    broken |= fclose(out) != 0;
-    TRY(arena_defer(arena, free, *text));
-    return broken ? FAIL(FAILED, "out of memory") : status;
-}
-
 Status job_resolved(const Job *job, char **yaml) {
     size_t length = 0;
     FILE *out = open_memstream(yaml, &length);
     if (!out) return FAIL(FAILED, "out of memory");
-    return finish_text(job->arena, out, yaml, print_section(out, job, &job->root, "", 0));
+    Status status = print_section(out, job, &job->root, "", 0);
+    bool broken = ferror(out);
+    broken |= fclose(out) != 0;
+    TRY(arena_defer(job->arena, free, *yaml));
+    return broken ? FAIL(FAILED, "out of memory") : status;
 }
 
-static Status print_help(Arena *arena, FILE *out, const Rule *rule) {
-    const Key *key = rule->key;
-    char *choices = NULL;
+static Status add_help(Arena *arena, const char *section, const Key *key, char **text) {
+    char path[JOB_MAX_PATH], *choices = "", *fallback = "";
+    node_join(path, section, key->path);
     if (key->choices) TRY(value_choices(arena, key, &choices));
-    fprintf(out, "%-36s %s", rule->path, key->help);
-    if (choices) fprintf(out, ": %s", choices);
-    if (key->fallback) fprintf(out, " (default %s)", key->fallback);
-    fputs(key->flags & KEY_REQUIRED ? " (required)\n" : "\n", out);
-    return OK;
+    if (key->fallback) TRY(arena_format(arena, &fallback, " (default %s)", key->fallback));
+    return arena_format(arena, text, "%s%-36s %s%s%s%s%s\n", *text, path, key->help,
+                        *choices ? ": " : "", choices, fallback,
+                        key->flags & KEY_REQUIRED ? " (required)" : "");
 }
 
 Status job_help(Arena *arena, const KeyGroup *const *groups, char **text) {
-    Rule *rules = NULL;
-    size_t count = 0, length = 0;
-    TRY(rules_list(arena, groups, &rules, &count));
-    FILE *out = open_memstream(text, &length);
-    if (!out) return FAIL(FAILED, "out of memory");
-    Status status = OK;
-    for (size_t i = 0; i < count && status == OK; i++) status = print_help(arena, out, &rules[i]);
-    return finish_text(arena, out, text, status);
+    *text = "";
+    for (; *groups; groups++)
+        for (size_t i = 0; i < (*groups)->count; i++)
+            TRY(add_help(arena, (*groups)->section, &(*groups)->keys[i], text));
+    return OK;
 }

@@ -1,6 +1,7 @@
 /* Checking one key's value, and respelling it so that equal values have equal text. */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,9 +142,15 @@ static Status check_text(const KeySite *site, Node *node) {
     return expect_scalar(site, node, "text");
 }
 
+/* Makes the name absolute. The file may be missing, since a result's job may outlive its inputs. */
 static Status check_file(const KeySite *site, Node *node) {
     TRY(expect_scalar(site, node, "a file name"));
-    return file_locate(site->job, node);
+    Job *job = site->job;
+    char *beside = node->text, found[PATH_MAX];
+    if (*beside != '/') TRY(arena_format(job->arena, &beside, "%s/%s", job->folder, node->text));
+    node->spelling = SPELT_TEXT;
+    bool exists = realpath(beside, found) || (node->set && realpath(node->text, found));
+    return arena_format(job->arena, &node->text, "%s", exists ? found : beside);
 }
 
 typedef Status Check(const KeySite *site, Node *node);

@@ -6,7 +6,14 @@
 /* No file that can be read holds more; below it, sizes in bytes cannot overflow. */
 #define MAX_VALUES ((size_t)1 << 48)
 
-static Status read_shape(const Store *store, Dataset *dataset) {
+static Status inspect(const Store *store, Dataset *dataset) {
+    HANDLE creation = H5Dget_create_plist(dataset->id);
+    CHECK(creation, "read", dataset->name);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
+        return REFUSE(dataset->name, "keeps its values in another file; copy them into this one");
+    HANDLE type = H5Dget_type(dataset->id);
+    CHECK(type, "read", dataset->name);
+    dataset->numeric = store_is_numeric(type);
     HANDLE space = H5Dget_space(dataset->id);
     hsize_t extent[H5S_MAX_RANK];
     int rank = H5Sget_simple_extent_dims(space, extent, NULL);
@@ -23,17 +30,6 @@ static Status read_shape(const Store *store, Dataset *dataset) {
     }
     if (bound <= (double)MAX_VALUES) return OK;
     return REFUSE(dataset->name, "claims an impossible size");
-}
-
-static Status inspect(const Store *store, Dataset *dataset) {
-    HANDLE creation = H5Dget_create_plist(dataset->id);
-    CHECK(creation, "read", dataset->name);
-    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
-        return REFUSE(dataset->name, "keeps its values in another file; copy them into this one");
-    HANDLE type = H5Dget_type(dataset->id);
-    CHECK(type, "read", dataset->name);
-    dataset->numeric = store_is_numeric(type);
-    return read_shape(store, dataset);
 }
 
 Status store_dataset(Store *store, const char *name, const Dataset **dataset) {

@@ -14,30 +14,28 @@
 #error "Costate needs HDF5 1.10.7 or later, for H5Pset_file_locking"
 #endif
 
-typedef struct {
-    char text[256];
-} Cause;
+enum { CAUSE_BYTES = 256 };
 
 static herr_t note_deepest(unsigned depth, const H5E_error2_t *error, void *cause) {
-    if (depth == 0 && error->desc)
-        snprintf(((Cause *)cause)->text, sizeof(Cause), "%s", error->desc);
+    if (depth == 0 && error->desc) snprintf(cause, CAUSE_BYTES, "%s", error->desc);
     return 0;
 }
 
-/* HDF5 quotes the errno of a failed system call, which by now may have been overwritten. */
-static int last_cause(Cause *cause) {
+/* Writes the reason for HDF5's last failure. Returns the errno that it quotes, or 0: errno itself
+ * may have been overwritten by now. */
+static int last_cause(char cause[CAUSE_BYTES]) {
     static const char MARK[] = "errno = ";
-    *cause = (Cause){"HDF5 gives no reason"};
+    snprintf(cause, CAUSE_BYTES, "HDF5 gives no reason");
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_deepest, cause);
-    const char *mark = strstr(cause->text, MARK);
+    const char *mark = strstr(cause, MARK);
     return mark ? (int)strtol(mark + strlen(MARK), NULL, 10) : 0;
 }
 
 Status store_failure(const Store *store, const char *action, const char *name) {
-    Cause cause;
-    int number = last_cause(&cause);
+    char cause[CAUSE_BYTES];
+    int number = last_cause(cause);
     return FAIL(store->writable ? FAILED : BAD_INPUT, "%s: cannot %s /%s: %s%s", store->path,
-                action, name, number ? strerror(number) : cause.text, disk_remedy(number));
+                action, name, number ? strerror(number) : cause, disk_remedy(number));
 }
 
 static herr_t refuse_link(const char *parent_file, const char *parent_group, const char *file,
@@ -57,11 +55,9 @@ static void close_store(void *object) {
     arena_free(&store->arena);
 }
 
-/* HDF5's own clean-up at exit crashes after a failed write. */
+/* HDF5's own clean-up at exit crashes after a failed write. Only the first request counts. */
 static void start_library(void) {
-    static bool started;
-    if (!started) H5dont_atexit();
-    started = true;
+    H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
@@ -81,28 +77,32 @@ static Status new_store(Arena *arena, const char *path, bool writable, Store **m
 }
 
 /* The earliest format has no checksums and no "open for writing" mark, so it outlives a kill.
- * Without a sieve buffer a write goes out at once and touches only its own bytes. */
-static Status set_access(const Store *store, hid_t access) {
-    CHECK(access, "prepare", "");
+ * Without a sieve buffer a write goes out at once and touches only its own bytes. `facts` are those
+ * of the file to open, or null to create one. */
+static Status open_file(Store *store, const struct stat *facts) {
+    HANDLE access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_FILE_CREATE);
     CHECK(H5Pset_fapl_sec2(access), "prepare", "");
     CHECK(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST), "prepare", "");
     CHECK(H5Pset_file_locking(access, false, true), "prepare", "");
     CHECK(H5Pset_sieve_buf_size(access, 0), "prepare", "");
-    return OK;
+    CHECK(H5Pset_obj_track_times(creation, false), "prepare", "");
+    const char *path = store->path;
+    store->file = facts ? H5Fopen(path, store->writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access)
+                        : H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
+    if (store->file >= 0) return OK;
+    char cause[CAUSE_BYTES];
+    int number = last_cause(cause);
+    if (number) return disk_failure(facts ? "open" : "create", path, number);
+    if (!facts) return FAIL(FAILED, "cannot create %s: %s", path, cause);
+    if (strstr(cause, "truncated"))
+        return FAIL(BAD_INPUT, "%s is truncated: it ends after %lld bytes", path,
+                    (long long)facts->st_size);
+    return FAIL(BAD_INPUT, "%s is not an HDF5 file, or is damaged (%s)", path, cause);
 }
 
 Status store_create(Arena *arena, const char *path, Store **made) {
     TRY(new_store(arena, path, true, made));
-    Store *store = *made;
-    HANDLE access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_FILE_CREATE);
-    TRY(set_access(store, access));
-    CHECK(H5Pset_obj_track_times(creation, false), "prepare", "");
-    store->file = H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
-    if (store->file >= 0) return OK;
-    Cause cause;
-    int number = last_cause(&cause);
-    if (number) return disk_failure("create", path, number);
-    return FAIL(FAILED, "cannot create %s: %s", path, cause.text);
+    return open_file(*made, NULL);
 }
 
 Status store_open(Arena *arena, const char *path, bool writable, Store **made) {
@@ -112,18 +112,7 @@ Status store_open(Arena *arena, const char *path, bool writable, Store **made) {
         return FAIL(BAD_INPUT, "%s is %s, not an HDF5 file", path,
                     S_ISDIR(facts.st_mode) ? "a directory" : "a device or pipe");
     TRY(new_store(arena, path, writable, made));
-    Store *store = *made;
-    HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
-    TRY(set_access(store, access));
-    store->file = H5Fopen(path, writable ? H5F_ACC_RDWR : H5F_ACC_RDONLY, access);
-    if (store->file >= 0) return OK;
-    Cause cause;
-    int number = last_cause(&cause);
-    if (number) return disk_failure("open", path, number);
-    if (strstr(cause.text, "truncated"))
-        return FAIL(BAD_INPUT, "%s is truncated: it ends after %lld bytes", path,
-                    (long long)facts.st_size);
-    return FAIL(BAD_INPUT, "%s is not an HDF5 file, or is damaged (%s)", path, cause.text);
+    return open_file(*made, &facts);
 }
 
 Status store_flush(Store *store) {

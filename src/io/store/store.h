@@ -29,8 +29,7 @@ const char *store_library(void); /* as "HDF5 1.10.8" */
  * each group that uses the axis gets them as a text dataset of the axis's name. */
 Status store_axis(Store *store, const char *axis, size_t length, char *const *labels);
 
-/* Reserves a dataset on disk, filled with NaN or -1. `axes` is as "state,asset"; lengths may be 0.
- */
+/* Reserves a dataset, filled with NaN or -1. `axes` is as "state,asset"; lengths may be 0. */
 Status store_define(Store *store, const char *name, StoreType type, const char *axes);
 
 /* Rows along the first axis, converted from and to double. Row counts may be 0. The file decides

@@ -1,6 +1,4 @@
 /* Reading strings, which writers store at a fixed or a variable length. */
-#include <string.h>
-
 #include "io/store/internal.h"
 
 enum { MAX_FIXED_BYTES = 1 << 28 };

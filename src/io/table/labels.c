@@ -41,10 +41,9 @@ static int compare_text(const void *a, const void *b) {
 }
 
 static int compare_entries(const void *a, const void *b) {
+    const IndexedLabel *left = a, *right = b;
     int order = compare_text(a, b);
-    return order                                                                 ? order
-           : ((const IndexedLabel *)a)->index < ((const IndexedLabel *)b)->index ? -1
-                                                                                 : 1;
+    return order ? order : (left->index > right->index) - (left->index < right->index);
 }
 
 /* Sorts the labels. `repeat` is the second of two equal entries, or null. */
@@ -59,10 +58,6 @@ static Status sort_labels(Arena *arena, char *const *labels, size_t count, Index
     return OK;
 }
 
-static void close_converter(void *converter) {
-    iconv_close(converter);
-}
-
 static bool is_short_utf8(iconv_t converter, char *text) {
     char copy[TABLE_MAX_LABEL_BYTES], *out = copy;
     size_t length = strlen(text), room = sizeof(copy);
@@ -74,16 +69,15 @@ Status labels_check(const char *path, char *const *labels, size_t count, const s
     SCRATCH(scratch);
     iconv_t converter = iconv_open("UTF-8", "UTF-8");
     if ((intptr_t)converter == -1) return FAIL(FAILED, "iconv did not start");
-    TRY(arena_defer(&scratch, close_converter, converter));
-    for (size_t i = 0; i < count; i++) {
-        size_t place = lines ? lines[i] : line;
-        if (!*labels[i]) return FAIL_AT(path, place, "a label is empty");
-        if (!is_short_utf8(converter, labels[i]))
-            return FAIL_AT(
-                path, place,
-                "a label is not UTF-8 text of at most %d bytes; save the file as CSV UTF-8",
-                TABLE_MAX_LABEL_BYTES);
-    }
+    size_t good = 0;
+    while (good < count && *labels[good] && is_short_utf8(converter, labels[good])) good++;
+    iconv_close(converter);
+    if (good < count && lines) line = lines[good];
+    if (good < count && !*labels[good]) return FAIL_AT(path, line, "a label is empty");
+    if (good < count)
+        return FAIL_AT(path, line,
+                       "a label is not UTF-8 text of at most %d bytes; save the file as CSV UTF-8",
+                       TABLE_MAX_LABEL_BYTES);
     IndexedLabel *sorted = NULL;
     const IndexedLabel *repeat = NULL;
     TRY(sort_labels(&scratch, labels, count, &sorted, &repeat));

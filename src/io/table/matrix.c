@@ -1,8 +1,110 @@
-/* Vectors and matrices: decides whether a grid's first row and column are labels. */
+/* Vectors and matrices: reads a grid, then decides if its first row and column are labels. */
 #include <math.h>
 #include <string.h>
 
-#include "io/table/grid.h"
+#include "io/table/reader.h"
+
+/* A table of numbers as it stands in its file, before it is known whether its first row and first
+ * column are labels. Those stay text; the other cells are numbers already. */
+typedef struct {
+    TableReader reader;
+    TableRow header; /* no cells if there is none, or if it is `first` */
+    TableRow first;
+    size_t rows, width;
+    double *values; /* rows x width, without row 0 and column 0 */
+    char **leads;   /* each row's first cell */
+    size_t *lines;
+} Grid;
+
+/* The last note is the header if it is as wide as the rows, or lacks only the corner. Otherwise
+ * it is a title, unless it stands where a row would or looks like a header of another width. */
+static Status choose_header(Grid *grid, const TableRow *last, const TableRow *previous) {
+    size_t width = grid->width;
+    bool prose = last->count && note_is_prose(last->cells[0]);
+    if (last->count == width || (last->count + 1 == width && width > 2 && !last->padded)) {
+        grid->header = *last;
+        return OK;
+    }
+    bool under_header =
+        previous->cells && previous->count == width && !note_is_prose(previous->cells[0]);
+    bool harmless = prose || grid->first.after_blank || (last->count == 1 && !last->padded) ||
+                    heading_names_labels(grid->first.cells[0]) || !*grid->first.cells[0];
+    if (!last->count || (harmless && !under_header)) return OK;
+    return FAIL_AT(grid->reader.path, last->line,
+                   "%zu cell(s), from \"%.60s\", but line %zu has %zu", last->count, last->cells[0],
+                   grid->first.line, width);
+}
+
+/* A wordy row under a header of its own width is a row of damaged cells. */
+static Status check_no_second_header(const Grid *grid, const TableRow *previous) {
+    const TableRow *header = &grid->header;
+    if (!header->count || header->after_blank || previous->count != header->count) return OK;
+    if (note_is_prose(previous->cells[0]) ||
+        (header->count == 1 && previous->line + 1 < header->line))
+        return OK;
+    return reader_refuse(&grid->reader, header, header->count > 1, "is not a finite number");
+}
+
+static Status read_head(Arena *arena, Grid *grid) {
+    TableReader *reader = &grid->reader;
+    TableRow last = {0}, previous = {0};
+    for (size_t notes = 0; !reader->row.count || note_is_wordy(&reader->row); notes++) {
+        if (!reader->row.count || notes > TABLE_MAX_NOTES)
+            return FAIL(BAD_INPUT,
+                        "%s has no row of numbers up to line %zu, which starts \"%.60s\"; "
+                        "separate cells by commas, semicolons or tabs",
+                        reader->path, last.line, row_cell(&last, 0));
+        previous = last;
+        TRY(reader_keep(arena, reader, reader->row.count, &last));
+        TRY(reader_next(reader));
+    }
+    grid->width = reader->row.count;
+    TRY(reader_keep(arena, reader, grid->width, &grid->first));
+    TRY(choose_header(grid, &last, &previous));
+    return check_no_second_header(grid, &previous);
+}
+
+static Status read_row(Arena *arena, Grid *grid, List *values, List *leads, List *lines) {
+    TableReader *reader = &grid->reader;
+    TRY(reader_check_width(reader, &grid->first, grid->width));
+    TRY(reader_check_size(reader, grid->rows + 1, values->count + grid->width));
+    double *row = list_extend(values, grid->width);
+    if (!row) return FAILED;
+    for (size_t column = 1; column < grid->width && grid->rows > 0; column++)
+        TRY(reader_number(reader, &reader->row, column, &row[column]));
+    TableRow lead;
+    TRY(reader_keep(arena, reader, 1, &lead));
+    TRY(list_append(leads, (const void *)lead.cells, 1));
+    grid->rows++;
+    return list_append(lines, &lead.line, 1);
+}
+
+/* Where labels hold spaces, a label that has lost its numbers would pass for a footer. */
+static bool at_footer(const Grid *grid, const List *leads) {
+    const TableRow *row = &grid->reader.row;
+    if (!grid->rows || !note_starts_footer(&grid->reader, grid->width)) return false;
+    const char *above = ((char **)leads->items)[grid->rows - 1];
+    return row->after_blank || strchr(row->cells[0], ':') || !strchr(above, ' ');
+}
+
+/* The file stays open in `scratch`; all else is in `arena`. */
+static Status grid_read(Arena *arena, Arena *scratch, const char *path, Grid *grid) {
+    *grid = (Grid){0};
+    List *values = NULL, *leads = NULL, *lines = NULL;
+    TRY(list_create(arena, sizeof(double), &values));
+    TRY(list_create(arena, sizeof(char *), &leads));
+    TRY(list_create(arena, sizeof(size_t), &lines));
+    TRY(reader_open(scratch, path, &grid->reader));
+    TRY(read_head(arena, grid));
+    do {
+        TRY(read_row(arena, grid, values, leads, lines));
+        TRY(reader_next(&grid->reader));
+    } while (grid->reader.row.count && !at_footer(grid, leads));
+    grid->values = values->items;
+    grid->leads = (char **)leads->items;
+    grid->lines = lines->items;
+    return note_skip_footer(&grid->reader);
+}
 
 typedef struct {
     size_t rows, columns; /* expected, or 0 */
@@ -99,7 +201,7 @@ static Status gather_values(Grid *grid, size_t skipped_rows, size_t skipped_colu
 }
 
 /* A spreadsheet's row of sums would pass for one more asset. */
-static Status check_no_total(const Table *table) {
+static Status check_no_total(const Table *table, size_t last_line) {
     size_t last = table->rows - 1;
     const char *label = table->row_labels[last];
     if (last == 0 || !table_same_heading(label, "total")) return OK;
@@ -111,8 +213,8 @@ static Status check_no_total(const Table *table) {
         }
         if (fabs(table->values[last * table->columns + j] - sum) > 0.01 * size) return OK;
     }
-    return FAIL_AT(table->path, table->lines[last],
-                   "\"%s\" is the sum of the rows above; remove that row", label);
+    return FAIL_AT(table->path, last_line, "\"%s\" is the sum of the rows above; remove that row",
+                   label);
 }
 
 static Status read_table(Arena *arena, const char *path, ExpectedShape shape, Table *table) {
@@ -124,16 +226,13 @@ static Status read_table(Arena *arena, const char *path, ExpectedShape shape, Ta
     if (headed) grid.header = grid.first;
     size_t labelled = first_column_is_labels(&grid, headed, shape);
     TRY(gather_values(&grid, headed, labelled));
-    *table = (Table){.rows = grid.rows - headed,
+    *table = (Table){.path = path,
+                     .rows = grid.rows - headed,
                      .columns = grid.width - labelled,
                      .values = grid.values,
-                     .row_labels = labelled ? grid.leads + headed : NULL,
-                     .lines = grid.lines + headed};
-    char *name = NULL;
-    TRY(arena_format(arena, &name, "%s", path));
-    table->path = name;
-    if (labelled) TRY(labels_check(path, table->row_labels, table->rows, table->lines, 0));
-    if (labelled) TRY(check_no_total(table));
+                     .row_labels = labelled ? grid.leads + headed : NULL};
+    if (labelled) TRY(labels_check(path, table->row_labels, table->rows, grid.lines + headed, 0));
+    if (labelled) TRY(check_no_total(table, grid.lines[grid.rows - 1]));
     if (!grid.header.count || (shape.vector && table->columns == 1)) return OK;
     table->column_labels = grid.header.cells + (grid.header.count - table->columns);
     return labels_check(path, table->column_labels, table->columns, NULL, grid.header.line);
@@ -152,13 +251,10 @@ Status table_read_vector(Arena *arena, const char *path, size_t count, Table *ta
                     "%s has %zu rows and %zu columns of numbers, but must have one "
                     "column or one row",
                     path, table->rows, table->columns);
-    size_t line = table->lines[0];
     table->rows = table->columns;
     table->columns = 1;
     table->row_labels = table->column_labels;
     table->column_labels = NULL;
-    TRY(NEW(arena, table->lines, table->rows));
-    for (size_t i = 0; i < table->rows; i++) table->lines[i] = line;
     return OK;
 }
 

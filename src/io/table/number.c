@@ -134,41 +134,17 @@ static bool parse_with(const char *text, char decimal, double *value) {
     return isfinite(*value);
 }
 
-typedef enum {
-    NUMBER_NONE,
-    NUMBER_READ,
-    NUMBER_AMBIGUOUS,  /* such as 1,234 while the decimal mark is unknown */
-    NUMBER_OTHER_MARK, /* a number, but under the other decimal mark */
-} NumberKind;
-
-static NumberKind number_parse(const char *text, char decimal, double *value) {
+const char *number_read(const char *text, char decimal, double *value) {
     double other = 0;
-    if (decimal) {
-        if (parse_with(text, decimal, value)) return NUMBER_READ;
-        return parse_with(text, decimal == '.' ? ',' : '.', &other) ? NUMBER_OTHER_MARK
-                                                                    : NUMBER_NONE;
-    }
-    if (!parse_with(text, '.', value))
-        return parse_with(text, ',', value) ? NUMBER_READ : NUMBER_NONE;
-    return parse_with(text, ',', &other) && other != *value ? NUMBER_AMBIGUOUS : NUMBER_READ;
-}
-
-Status number_read(const char *text, char decimal, const char *path, size_t line, size_t column,
-                   double *value) {
-    static const char *const FAULTS[] = {
-        [NUMBER_NONE] = "is not a finite number",
-        [NUMBER_AMBIGUOUS] = "may hold a decimal mark or a thousands separator, and no other "
-                             "number shows which; save the file without thousands separators, "
-                             "with commas between cells and decimal points",
-        [NUMBER_OTHER_MARK] = "has another decimal mark than the rest of the file; use one mark",
-    };
-    NumberKind kind = number_parse(text, decimal, value);
-    if (kind == NUMBER_READ) return OK;
-    if (!*text)
-        return FAIL(BAD_INPUT, "%s, line %zu, column %zu: the cell is empty, but needs a number",
-                    path, line, column);
-    return FAIL(BAD_INPUT, "%s, line %zu, column %zu: \"%.60s\" %s", path, line, column, text,
-                FAULTS[kind]);
+    if (decimal && parse_with(text, decimal, value)) return NULL;
+    bool point = parse_with(text, '.', value),
+         comma = parse_with(text, ',', point ? &other : value);
+    if (!point && !comma) return "is not a finite number";
+    if (decimal) return "has another decimal mark than the rest of the file; use one mark";
+    if (point != comma || other == *value) return NULL;
+    return "may hold a decimal mark or a thousands separator, and no other number shows which; "
+           "save the file without thousands separators, with commas between cells and decimal "
+           "points";
 }
 
 char number_shown_mark(const char *text) {
@@ -180,7 +156,7 @@ char number_shown_mark(const char *text) {
 
 bool number_is_valid(const char *text) {
     double value = 0;
-    return number_parse(text, '.', &value) != NUMBER_NONE;
+    return parse_with(text, '.', &value) || parse_with(text, ',', &value);
 }
 
 bool number_is_digits(const char *text) {

@@ -3,10 +3,9 @@
 
 #include "core/arena.h"
 
-/* Reads a finite number, correctly rounded. `decimal` is '.', ',' or 0 if unknown. A failure names
- * the place and the remedy. Columns count from 1. */
-Status number_read(const char *text, char decimal, const char *path, size_t line, size_t column,
-                   double *value);
+/* Reads a finite number, correctly rounded. `decimal` is '.', ',' or 0 if unknown. Returns null, or
+ * else what is wrong with the text. */
+const char *number_read(const char *text, char decimal, double *value);
 
 /* The one decimal mark under which the text is a number, or 0. */
 char number_shown_mark(const char *text);

@@ -28,7 +28,11 @@ Status reader_number(const TableReader *reader, const TableRow *row, size_t colu
     const char *text = row_cell(row, column);
     char decimal = reader->decimal;
     if (!decimal && reader->delimiter != ';' && !strchr(text, ',')) decimal = '.';
-    return number_read(text, decimal, reader->path, row->line, reader->margin + column + 1, value);
+    const char *fault = number_read(text, decimal, value);
+    if (!fault) return OK;
+    if (*text) return reader_refuse(reader, row, column, fault);
+    return FAIL(BAD_INPUT, "%s, line %zu, column %zu: the cell is empty, but needs a number",
+                reader->path, row->line, reader->margin + column + 1);
 }
 
 Status reader_refuse(const TableReader *reader, const TableRow *row, size_t column,

@@ -36,12 +36,10 @@ static Status map_columns(TableStream *stream, const char *const *headings) {
 
 Status table_stream_open(Arena *arena, const char *path, const char *const *headings, size_t count,
                          TableStream **stream) {
-    char *name = NULL;
-    TRY(arena_format(arena, &name, "%s", path));
     TRY(NEW(arena, *stream, 1));
     TableStream *self = *stream;
     TableReader *reader = &self->reader;
-    TRY(reader_open(arena, name, reader));
+    TRY(reader_open(arena, path, reader));
     reader->row_bytes = TABLE_STREAM_ROW_BYTES;
     TRY(find_header(reader, headings, count));
     TRY(reader_keep(arena, reader, reader->row.count, &self->header));

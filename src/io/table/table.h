@@ -1,5 +1,6 @@
 /* The one reader of users' tables: CSV with commas, semicolons or tabs, plain or gzipped.
- * Messages name the file, line, column and value. Results live in the caller's arena. */
+ * Messages name the file, line, column and value. Results live in the caller's arena, and
+ * point to the caller's `path`. */
 #pragma once
 
 #include "core/arena.h"
@@ -22,14 +23,6 @@ enum {
 #define FAIL_AT(path, line, ...)                                                                   \
     (error_set(__VA_ARGS__), error_prefix("%s, line %zu", path, (size_t)(line)), BAD_INPUT)
 
-/* Of the file as it is stored, compressed or not. */
-typedef struct {
-    uint32_t crc32;
-    uint64_t bytes;
-} TableChecksum;
-
-Status table_checksum(const char *path, TableChecksum *checksum);
-
 /* Whether two headings are equal but for case, spaces and the marks _ - . # *. */
 bool table_same_heading(const char *a, const char *b);
 
@@ -40,7 +33,6 @@ typedef struct {
     size_t rows, columns;
     double *values;                     /* rows x columns */
     char **row_labels, **column_labels; /* each null if the file has none; never repeated */
-    size_t *lines;                      /* each row's line in the file, from 1 */
 } Table;
 
 /* `rows` and `columns` are the sizes that the caller expects, or 0 if unknown. They serve only to

@@ -46,7 +46,6 @@ static size_t count_footers(const TableRow *rows, size_t count) {
 
 static Status fill_table(Arena *arena, TableReader *reader, const TableRow *rows,
                          TextTable *table) {
-    static char empty[] = "";
     table->columns = rows[0].count;
     for (size_t i = 0; i < table->rows; i++) {
         reader->row = rows[i];
@@ -59,7 +58,7 @@ static Status fill_table(Arena *arena, TableReader *reader, const TableRow *rows
     for (size_t i = 0; i < table->rows; i++) {
         table->lines[i] = rows[i].line;
         for (size_t j = 0; j < table->columns; j++)
-            table->cells[i * table->columns + j] = j < rows[i].count ? rows[i].cells[j] : empty;
+            table->cells[i * table->columns + j] = j < rows[i].count ? rows[i].cells[j] : "";
     }
     return OK;
 }
@@ -68,16 +67,14 @@ Status table_read_text(Arena *arena, const char *path, TextTable *table) {
     SCRATCH(scratch);
     TableReader *reader = NULL;
     List *list = NULL;
-    char *name = NULL;
     TRY(NEW(arena, reader, 1));
-    TRY(arena_format(arena, &name, "%s", path));
     TRY(list_create(&scratch, sizeof(TableRow), &list));
-    TRY(reader_open(&scratch, name, reader));
+    TRY(reader_open(&scratch, path, reader));
     TRY(read_rows(arena, reader, list));
     size_t titles = count_titles(list->items, list->count), count = list->count - titles;
     const TableRow *rows = (TableRow *)list->items + titles;
     *table =
-        (TextTable){.path = name, .rows = count - count_footers(rows, count), .reader = reader};
+        (TextTable){.path = path, .rows = count - count_footers(rows, count), .reader = reader};
     return fill_table(arena, reader, rows, table);
 }
 
