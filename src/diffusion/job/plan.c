@@ -141,6 +141,7 @@ static Status read_actor(Arena *arena, const char *file, DiffusionPlan *plan) {
     char *dynamics = plan->dynamics;
     TRY(store_open(&scratch, file, false, &store));
     TRY(run_check_finished(store));
+    TRY(run_check_version(store, "actor"));
     TRY(net_read(arena, store, "actor", net));
     if (net->width[0] != d + TIME_FEATURES || net_outputs(net) != d)
         return FAIL(BAD_INPUT,

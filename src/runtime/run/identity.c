@@ -78,20 +78,26 @@ Status identity_check(Store *store, const RunIdentity *identity) {
     return compare(store, "inputs", identity->inputs ? identity->inputs : "", "other input files");
 }
 
-Status run_check_format(Store *store) {
-    double version = 0;
-    if (!store_has_attribute(store, "", "format_version") ||
-        !store_has_attribute(store, "", "command"))
-        return FAIL(BAD_INPUT, "%s is not a Costate result", store_path(store));
-    TRY(store_get_number(store, "", "format_version", &version));
+Status run_check_version(Store *store, const char *group) {
+    double version = RESULT_FORMAT;
+    if (store_has_attribute(store, group, "format_version"))
+        TRY(store_get_number(store, group, "format_version", &version));
     if (version == RESULT_FORMAT) return OK;
     return FAIL(BAD_INPUT,
                 "%s has format_version %g, and this Costate reads only %d; use a newer Costate",
                 store_path(store), version, RESULT_FORMAT);
 }
 
+Status run_check_format(Store *store) {
+    if (!store_has_attribute(store, "", "format_version") ||
+        !store_has_attribute(store, "", "command"))
+        return FAIL(BAD_INPUT, "%s is not a Costate result", store_path(store));
+    return run_check_version(store, "");
+}
+
 Status run_check_finished(Store *store) {
     double complete = 1;
+    TRY(run_check_version(store, ""));
     if (store_has_attribute(store, "", "complete"))
         TRY(store_get_number(store, "", "complete", &complete));
     if (complete == 1) return OK;

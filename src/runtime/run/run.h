@@ -118,5 +118,8 @@ enum { RESULT_FORMAT = 1 };
 /* BAD_INPUT unless the file is a Costate output in a format that this release reads. */
 Status run_check_format(Store *store);
 
-/* BAD_INPUT if the file says that it is unfinished. */
+/* BAD_INPUT if the group says that it is in another format. A user's own file need not say. */
+Status run_check_version(Store *store, const char *group);
+
+/* BAD_INPUT if the file says that it is unfinished, or in another format. */
 Status run_check_finished(Store *store);
