@@ -19,6 +19,7 @@ INCLUDES = {name: re.findall(r'#include [<"](.*)[>"]', code) for name, code in C
 PRIVATE = ("internal.h", "parts.h")
 NUMERICS = (
     "core/",
+    "formula/",
     "qp/",
     *(f"portfolio/{part}/" for part in ("model", "policy", "paths", "estimate", "decode", "train")),
     *(f"diffusion/{part}/" for part in ("prior", "paths")),

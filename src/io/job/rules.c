@@ -1,8 +1,8 @@
 /* Looking keys up, and guessing what an unknown one was meant to be. */
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/spelling.h"
 #include "io/job/internal.h"
 
 /* What follows `path` in a rule's path: "" or more parts. Null if it does not begin so. */
@@ -31,24 +31,6 @@ const Key *rule_key(const Job *job, const char *path) {
     return NULL;
 }
 
-enum { LONGEST_NAME = 40 };
-
-/* Levenshtein's distance, ignoring case. */
-static size_t distance(const char *name, const char *part, size_t length) {
-    size_t row[LONGEST_NAME + 1];
-    length = size_min(length, LONGEST_NAME);
-    for (size_t j = 0; j <= length; j++) row[j] = j;
-    for (size_t i = 0; name[i] && i < LONGEST_NAME; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replace = diagonal + (tolower((unsigned char)name[i]) != part[j - 1]);
-            diagonal = row[j];
-            row[j] = size_min(replace, size_min(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 typedef struct {
     const char *nearest;
     size_t distance;
@@ -60,7 +42,7 @@ static void survey_siblings(const Job *job, const char *parent, const char *name
     for (size_t i = 0; i < job->rule_count; i++) {
         const char *part = remainder_of(job->rules[i].path, parent);
         if (!part || !*part) continue;
-        size_t length = strcspn(part, "."), apart = distance(name, part, length);
+        size_t length = strcspn(part, "."), apart = spelling_distance(name, part, length);
         if (apart < found->distance) found->nearest = part, found->distance = apart;
         char entry[LONGEST_NAME + 3];
         snprintf(entry, sizeof(entry), " %.*s,", (int)length, part);
