@@ -19,14 +19,22 @@ class Mandate(NamedTuple):
     row_upper: NDArray[np.float64]
 
 
+class Caps(NamedTuple):
+    benchmark: NDArray[np.float64]
+    gross: float = np.inf
+    turnover: float = np.inf
+    tracking: float = np.inf
+
+
 class Problem(NamedTuple):
-    """Maximise drift.u - u.covariance u / 2 - cost |u - holdings|_1, starting from `start`."""
+    """Maximise drift.u - u.covariance u / 2 - cost.|x| - impact.x^2 / 2, with x = u - holdings."""
 
     covariance: NDArray[np.float64]
     drift: NDArray[np.float64]
-    cost: float
+    cost: NDArray[np.float64] | float
     holdings: NDArray[np.float64]
     start: NDArray[np.float64]
+    impact: NDArray[np.float64] | float = 0
 
 
 class Answers(NamedTuple):
@@ -47,16 +55,19 @@ def packed(*parts: NDArray[np.float64] | float) -> bytes:
     return b"".join(np.asarray(part, dtype=float).tobytes() for part in parts)
 
 
-def solve_series(driver: Path, mandate: Mandate, problems: Iterable[Problem]) -> Answers:
+def solve_series(
+    driver: Path, mandate: Mandate, problems: Iterable[Problem], caps: Caps | None = None
+) -> Answers:
     rows, assets = mandate.matrix.shape
     with tempfile.TemporaryDirectory() as folder:
         given, answered = Path(folder, "problems"), Path(folder, "answers")
         with given.open("wb") as file:
-            file.write(packed(assets, rows, *mandate))
+            file.write(packed(assets, rows, *mandate, *(caps or Caps(np.zeros(assets)))))
             loaded = None
-            for covariance, drift, cost, holdings, start in problems:
+            for covariance, drift, cost, holdings, start, impact in problems:
                 new = [] if covariance is loaded else [covariance]
-                file.write(packed(len(new), cost, *new, drift, holdings, start))
+                charges = np.ones(assets) * cost, np.ones(assets) * impact
+                file.write(packed(len(new), *new, drift, holdings, start, *charges))
                 loaded = covariance
         one_thread = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
         subprocess.run([driver, given, answered], check=True, env=one_thread)

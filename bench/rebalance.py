@@ -57,7 +57,7 @@ def call_daqp(
     mandate: Mandate, problem: Problem, u: NDArray[np.float64], sides: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], float]:
     """Moves in place the names with a side (1 to buy, -1 to sell); gives row prices and seconds."""
-    covariance, drift, cost, holdings, _ = problem
+    covariance, drift, cost, holdings, *_ = problem
     chosen, others = sides != 0, np.where(sides != 0, 0, u)
     kink = np.clip(holdings, mandate.lower, mandate.upper)
     lower = np.where((sides > 0) & (cost > 0), kink, mandate.lower)[chosen]
@@ -80,7 +80,7 @@ def call_daqp(
 
 def screened_daqp(mandate: Mandate, problem: Problem) -> tuple[NDArray[np.float64], float]:
     """Solves for the names held and the 50 most wanted, adding more until none wants to move."""
-    covariance, drift, cost, holdings, start = problem
+    covariance, drift, cost, holdings, start, _ = problem
     u, seconds = np.clip(start, mandate.lower, mandate.upper), 0.0
     sides = np.where(u > 0, -1, 0)
     wish = drift - covariance @ u

@@ -37,8 +37,7 @@ static void set_limits(Trader *trader) {
 static void approach(Trader *trader, const double *wish, double *weights) {
     const double *holdings = trader->account->holdings;
     program_load(&trader->limits, &trader->mandate);
-    if (projection_solve(&trader->projection, (QpTerms){wish, 0, holdings}, weights) !=
-        PIVOT_SOLVED)
+    if (projection_solve(&trader->projection, (QpTerms){.drift = wish}, weights) != PIVOT_SOLVED)
         memcpy(weights, holdings, trader->mandate.assets * sizeof(double));
 }
 
@@ -128,7 +127,8 @@ static Fallback decode(Trader *trader, size_t day, const double *adjoints, doubl
         return (Fallback)adjoints[DAILY_FALLBACK];
     double tolerance = adjoints ? adjoints[DAILY_TOLERANCE] : 1 / account->variant->risk_aversion;
     set_drift(trader, tolerance, adjoints ? adjoints + daily_part(n, DAILY_HEDGE) : NULL);
-    QpTerms terms = {trader->drift, tolerance * rate, account->holdings};
+    QpTerms terms = {
+        .drift = trader->drift, .cost = tolerance * rate, .holdings = account->holdings};
     qp_start_from(trader->qp, rate > 0 ? account->holdings : trader->frictionless);
     if (!qp_solve(trader->qp, terms, weights) || !is_stationary(trader, terms, weights))
         return FALLBACK_STATIONARITY;

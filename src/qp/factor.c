@@ -21,9 +21,10 @@ static Status triangle_create(Arena *arena, size_t capacity, bool stored, Triang
     return NEW(arena, triangle->inverse_diagonal, capacity);
 }
 
-Status factor_create(Arena *arena, const Program *program, Factor *factor) {
+Status factor_create(Arena *arena, const Program *program, const double *impact, Factor *factor) {
     size_t assets = program->assets, rows = size_min(program->rows, assets);
     factor->program = program;
+    factor->impact = impact;
     TRY(triangle_create(arena, assets, program->covariance != NULL, &factor->risk));
     TRY(triangle_create(arena, rows, true, &factor->schur));
     TRY(NEW(arena, factor->assets, assets));
@@ -131,8 +132,9 @@ static double extend_risk(Factor *factor, size_t asset, double *column) {
     const double *covariance = program->covariance + asset * program->assets;
     for (size_t i = 0; i < size; i++) column[i] = covariance[factor->assets[i]];
     whiten(factor, column);
-    double left = covariance[asset] - program->kernels->dot(column, column, size);
-    double diagonal = sqrt(greater(left, DBL_EPSILON * covariance[asset]));
+    double own = covariance[asset] + factor->impact[asset];
+    double left = own - program->kernels->dot(column, column, size);
+    double diagonal = sqrt(greater(left, DBL_EPSILON * own));
     triangle_append(&factor->risk, column, diagonal);
     return diagonal;
 }
@@ -246,6 +248,7 @@ static bool factor_at_once(Factor *factor, size_t size) {
     for (size_t i = 0; i < size; i++) {
         const double *covariance = program->covariance + factor->assets[i] * program->assets;
         for (size_t j = i; j < size; j++) row_of(risk, i)[j] = covariance[factor->assets[j]];
+        row_of(risk, i)[i] += factor->impact[factor->assets[i]];
     }
     if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)size, risk->entries, (int)risk->stride))
         return false;

@@ -9,6 +9,7 @@
 
 typedef struct {
     const Program *program;
+    const double *impact;  /* its owner's, which adds to Sigma's diagonal */
     size_t *assets, *rows; /* risk.size free assets, and schur.size pinned rows */
     Triangle risk, schur;  /* U, which has no entries for the identity, and R */
     double *basis;         /* the columns of Q and a spare one, risk.stride apart */
@@ -16,7 +17,7 @@ typedef struct {
     Rotation *rotations;
 } Factor;
 
-Status factor_create(Arena *arena, const Program *program, Factor *factor);
+Status factor_create(Arena *arena, const Program *program, const double *impact, Factor *factor);
 void factor_copy(Factor *to, const Factor *from);
 
 /* Starts again with the assets that are not pinned, and no rows. */

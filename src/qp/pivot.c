@@ -278,6 +278,7 @@ static bool step_was_small(const Point *point) {
 }
 
 PivotOutcome pivots_solve(Pivots *pivots, Point *point, bool refined) {
+    if (point->is_stale) point_rebuild(point);
     point_newton(point);
     if (refined && step_was_small(point) &&
         point->program->kernels->all_in_range(&point->items, point_tolerance(point)))

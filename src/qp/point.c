@@ -19,14 +19,23 @@ Status point_create(Arena *arena, const Program *program, Point *point) {
     TRY(NEW(arena, point->asset_step, program->assets));
     TRY(NEW(arena, point->row_step, program->rows));
     TRY(NEW(arena, point->spread, program->assets));
-    return factor_create(arena, program, &point->own);
+    TRY(NEW(arena, point->costs, program->assets));
+    TRY(NEW(arena, point->impact, program->assets));
+    return factor_create(arena, program, point->impact, &point->own);
 }
 
 void point_copy(Point *to, const Point *from) {
     size_t count = from->items.count;
     memcpy(to->items.value, from->items.value, ARRAYS * count * sizeof(double));
     memcpy(to->items.pinned, from->items.pinned, count * sizeof(int64_t));
+    size_t bytes = from->program->assets * sizeof(double);
+    if (from->has_costs) memcpy(to->costs, from->costs, bytes);
+    if (from->has_impact || to->has_impact) memcpy(to->impact, from->impact, bytes);
+    to->has_costs = from->has_costs;
+    to->has_impact = from->has_impact;
+    to->is_stale = from->is_stale;
     to->cost = from->cost;
+    to->gross_price = from->gross_price;
     to->scale = from->scale;
     to->factor = from->factor;
 }
@@ -36,20 +45,33 @@ Factor *point_own_factor(Point *point) {
     return point->factor = &point->own;
 }
 
+/* Keeps a free asset to the side of a kink on which the penalty has its slope. */
+static void keep_to_side(Point *point, size_t asset, double at) {
+    Items *items = &point->items;
+    Kink kink = point_slopes(point, asset, at);
+    if (kink.left == kink.right) return;
+    if (items->rest[asset] >= kink.right)
+        items->floor[asset] = greater(items->floor[asset], at);
+    else
+        items->ceiling[asset] = lesser(items->ceiling[asset], at);
+}
+
 /* A pinned item's price lies between the penalty's slopes to its left and right. A free item
  * rests at one slope, and its value lies where the penalty has that slope. */
 void point_set_range(Point *point, size_t item) {
     Items *items = &point->items;
     double lower = point->program->lower[item], upper = point->program->upper[item];
-    double rest = items->rest[item], holding = point->holdings[item];
-    double cost = item < point->program->assets ? point->cost : 0;
     if (items->pinned[item]) {
-        items->floor[item] = rest <= lower ? -INFINITY : rest > holding ? cost : -cost;
-        items->ceiling[item] = rest >= upper ? INFINITY : rest >= holding ? cost : -cost;
-    } else {
-        items->floor[item] = rest > 0 ? greater(lower, holding) : lower;
-        items->ceiling[item] = rest < 0 ? lesser(upper, holding) : upper;
+        double rest = items->rest[item];
+        Kink kink = point_slopes(point, item, rest);
+        items->floor[item] = rest <= lower ? -INFINITY : kink.left;
+        items->ceiling[item] = rest >= upper ? INFINITY : kink.right;
+        return;
     }
+    items->floor[item] = lower;
+    items->ceiling[item] = upper;
+    if (point->cost > 0) keep_to_side(point, item, point->holdings[item]);
+    if (point->gross_price > 0) keep_to_side(point, item, 0);
 }
 
 void point_flip(Point *point, size_t item, double edge) {
@@ -59,24 +81,49 @@ void point_flip(Point *point, size_t item, double edge) {
 }
 
 static double slope_at(const Point *point, size_t asset, double weight) {
-    double holding = point->holdings[asset];
-    bool buys = holding <= point->program->lower[asset] ||
-                (holding < point->program->upper[asset] && weight >= holding);
-    return buys ? point->cost : -point->cost;
+    double lower = point->program->lower[asset], upper = point->program->upper[asset];
+    Kink kink = point_slopes(point, asset, clamped(weight, lower, upper));
+    return weight >= upper && upper > lower ? kink.left : kink.right;
+}
+
+/* The largest of values that must be finite and not negative; else NaN. */
+static double largest_charge(const Program *program, const double *values) {
+    bool negative = false;
+    for (size_t i = 0; i < program->assets; i++) negative |= values[i] < 0;
+    return negative ? NAN : program->kernels->largest_magnitude(values, program->assets);
+}
+
+/* Returns the drift, with the impact's pull towards the holdings. */
+static const double *set_impact(Point *point, QpTerms terms) {
+    if (!terms.impact && !point->has_impact) return terms.drift;
+    point->has_impact = terms.impact != NULL;
+    for (size_t i = 0; i < point->program->assets; i++) {
+        double impact = terms.impact ? terms.impact[i] : 0;
+        point->is_stale |= impact != point->impact[i];
+        point->impact[i] = impact;
+        point->spread[i] = terms.drift[i] + (terms.impact ? impact * terms.holdings[i] : 0);
+    }
+    return point->spread;
 }
 
 bool point_set_terms(Point *point, QpTerms terms) {
-    size_t assets = point->program->assets;
-    KernelTable kernels = point->program->kernels;
+    const Program *program = point->program;
+    size_t assets = program->assets, bytes = assets * sizeof(double);
     Items *items = &point->items;
-    if (!isfinite(kernels->sum_magnitudes(terms.drift, assets) + terms.cost) || terms.cost < 0 ||
-        (terms.cost > 0 && !isfinite(kernels->sum_magnitudes(terms.holdings, assets))))
-        return false;
-    for (size_t i = 0; i < assets; i++) items->price[i] += terms.drift[i] - point->drift[i];
-    memcpy(point->drift, terms.drift, assets * sizeof(double));
-    if (terms.cost == 0 && point->cost == 0) return true;
-    point->cost = terms.cost;
-    if (terms.cost > 0) memcpy(point->holdings, terms.holdings, assets * sizeof(double));
+    double cost = terms.costs ? largest_charge(program, terms.costs) : terms.cost;
+    double total = program->kernels->sum_magnitudes(terms.drift, assets) + cost;
+    if (terms.impact) total += largest_charge(program, terms.impact);
+    if (cost > 0 || terms.impact) total += program->kernels->sum_magnitudes(terms.holdings, assets);
+    if (!isfinite(total) || cost < 0) return false;
+    const double *drift = set_impact(point, terms);
+    for (size_t i = 0; i < assets; i++) items->price[i] += drift[i] - point->drift[i];
+    memcpy(point->drift, drift, bytes);
+    if (cost + terms.gross_price + point->cost + point->gross_price == 0) return true;
+    point->cost = cost;
+    point->gross_price = terms.gross_price;
+    point->has_costs = terms.costs != NULL;
+    if (terms.costs) memcpy(point->costs, terms.costs, bytes);
+    if (cost > 0) memcpy(point->holdings, terms.holdings, bytes);
     for (size_t i = 0; i < assets; i++) {
         if (!items->pinned[i]) items->rest[i] = slope_at(point, i, items->value[i]);
         point_set_range(point, i);
@@ -94,6 +141,10 @@ void point_measure(Point *point) {
     point->scale.price = kernels->largest_magnitude(point->drift, assets) + point->cost +
                          program->largest_deviation * risk +
                          kernels->sum_magnitudes(point->items.price + assets, program->rows);
+    double stiffest = 0;
+    for (size_t i = 0; point->has_impact && i < assets; i++)
+        stiffest = greater(stiffest, point->impact[i] * point->spread[i]);
+    point->scale.price += point->gross_price + stiffest;
     /* The second term keeps the scale positive for an empty portfolio. */
     double reach = point->scale.price / (program->largest_deviation * program->largest_deviation);
     point->scale.value = kernels->sum_magnitudes(u, assets) + 1e-4 * lesser(reach, 1);
@@ -113,6 +164,8 @@ static void recompute(Point *point) {
     for (size_t w = 0; w < rows; w++) point->row_step[w] = -items->price[assets + factor->rows[w]];
     memcpy(items->price, point->drift, assets * sizeof(double));
     program_add_risk(program, -1, items->value, items->price);
+    for (size_t i = 0; point->has_impact && i < assets; i++)
+        items->price[i] -= point->impact[i] * items->value[i];
     program->kernels->combine(items->price, program_rows(program), factor->rows, point->row_step,
                               rows);
     program_activities(program, items->value, items->value + assets);
@@ -124,6 +177,7 @@ void point_rebuild(Point *point) {
     Items *items = &point->items;
     Factor *factor = point->factor = &point->own;
     factor_rebuild(factor, items->pinned);
+    point->is_stale = false;
     for (size_t i = 0; i < program->assets; i++)
         if (items->pinned[i]) items->value[i] = items->rest[i];
     for (size_t k = program->assets; k < program->items; k++) {
@@ -142,7 +196,7 @@ void point_place(Point *point, const double *weights, const double *row_prices) 
     for (size_t i = 0; i < program->assets; i++) {
         double lower = program->lower[i], upper = program->upper[i];
         double u = items->value[i] = clamped(weights[i], lower, upper);
-        items->pinned[i] = u == lower || u == upper || (point->cost > 0 && u == point->holdings[i]);
+        items->pinned[i] = u == lower || u == upper || point_has_kink(point, i, u);
         items->rest[i] = items->pinned[i] ? u : slope_at(point, i, u);
         point_set_range(point, i);
     }
@@ -170,6 +224,7 @@ void point_move_asset(Point *point, size_t asset, double weight) {
     const Program *program = point->program;
     double fall = point->items.value[asset] - weight, rise = -fall;
     pass_on(point, &asset, &fall, 1);
+    if (point->has_impact) point->items.price[asset] += point->impact[asset] * fall;
     program->kernels->combine(point->items.value + program->assets, program_columns(program),
                               &asset, &rise, 1);
     point->items.value[asset] = weight;

@@ -18,10 +18,23 @@ Status projection_create(Arena *arena, const Program *program, Projection *proje
     return pivots_create(arena, own, &projection->pivots);
 }
 
-/* The answer without rows: shrink towards the holdings, and clip. */
+/* The u that minimises  (u - x)^2 / 2 + cost |u - holding| + gross_price |u|. */
+static double shrink(double x, double cost, double holding, double gross_price) {
+    double between = holding > 0 ? clamped(x + cost - gross_price, 0, holding)
+                                 : clamped(x - cost + gross_price, holding, 0);
+    return clamped(between, x - cost - gross_price, x + cost + gross_price);
+}
+
+/* The answer without rows: shrink towards the kinks, and clip. */
 static void shrink_and_clip(const Program *program, QpTerms terms, double *weights) {
     const double *x = terms.drift, *lower = program->lower, *upper = program->upper;
-    if (terms.cost > 0)
+    if (terms.costs || terms.gross_price > 0)
+        for (size_t i = 0; i < program->assets; i++) {
+            double cost = terms.costs ? terms.costs[i] : terms.cost;
+            double shrunk = shrink(x[i], cost, cost > 0 ? terms.holdings[i] : 0, terms.gross_price);
+            weights[i] = clamped(shrunk, lower[i], upper[i]);
+        }
+    else if (terms.cost > 0)
         for (size_t i = 0; i < program->assets; i++)
             weights[i] = clamped(clamped(terms.holdings[i], x[i] - terms.cost, x[i] + terms.cost),
                                  lower[i], upper[i]);
@@ -43,10 +56,11 @@ static void set_price(Projection *projection, QpTerms terms, size_t row, double 
 static double stiffness(Projection *projection, QpTerms terms, const double *row, const double *u) {
     const Program *program = &projection->program;
     const double *lower = program->lower, *upper = program->upper;
-    const double *kink = terms.cost > 0 ? terms.holdings : lower;
+    const double *kink = projection->point.cost > 0 ? terms.holdings : lower;
+    double zero = terms.gross_price > 0 ? 0 : INFINITY;
     double *moving = projection->point.spread;
     for (size_t i = 0; i < program->assets; i++) {
-        bool inside = (u[i] > lower[i]) & (u[i] < upper[i]) & (u[i] != kink[i]);
+        bool inside = (u[i] > lower[i]) & (u[i] < upper[i]) & (u[i] != kink[i]) & (u[i] != zero);
         moving[i] = row[i] * (inside ? 1.0 : 0.0);
     }
     return program->kernels->dot(moving, row, program->assets);
@@ -106,7 +120,7 @@ Status projection_of_zero(Arena *arena, const Mandate *mandate, Projection *proj
     TRY(projection_create(arena, &program, projection));
     TRY(NEW(arena, zero, mandate->assets));
     TRY(NEW(arena, *weights, mandate->assets));
-    *outcome = projection_solve(projection, (QpTerms){zero, 0, zero}, *weights);
+    *outcome = projection_solve(projection, (QpTerms){.drift = zero}, *weights);
     if (*outcome != PIVOT_UNSOLVED) return OK;
     return FAIL(BAD_INPUT, "the limits are too nearly parallel to tell whether a portfolio meets "
                            "them; remove those that almost repeat others");

@@ -1,4 +1,5 @@
-/* The nearest portfolio: minimise |u - drift|^2 / 2 + cost |u - holdings|_1 over the mandate. */
+/* The nearest portfolio: minimise |u - drift|^2 / 2 and the terms' penalties, within the bounds
+ * and rows. It takes neither impact nor caps. */
 #pragma once
 
 #include "qp/pivot.h"

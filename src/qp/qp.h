@@ -1,6 +1,7 @@
 /* The exact solver of the scaled decision problem, for many drifts and one covariance:
  *
- *     maximise  drift.u - u.Sigma u / 2 - cost |u - holdings|_1   over the mandate
+ *     maximise  drift.u - u.Sigma u / 2 - sum_i (cost_i |x_i| + impact_i x_i^2 / 2)
+ *     over the mandate,  where x = u - holdings
  *
  * Only qp_create allocates. A solution's bits depend on its terms and on the start alone, never on
  * earlier solves, so states may be dealt to ranks in any order. */
@@ -13,7 +14,10 @@ typedef struct Qp Qp;
 typedef struct {
     const double *drift;
     double cost;
-    const double *holdings; /* may be null if cost is 0 */
+    const double *costs;    /* by asset, in place of `cost`; may be null */
+    const double *impact;   /* by asset; may be null */
+    const double *holdings; /* null if trading is free, and not capped either */
+    double gross_price;     /* charged on |u|_1; the solver's own */
 } QpTerms;
 
 /* Keeps the two pointers. The covariance is symmetric positive definite. */
@@ -26,11 +30,16 @@ void qp_keep_start(Qp *qp);
  * passes yesterday's solution, or with a cost today's holdings. */
 void qp_start_from(Qp *qp, const double *weights);
 
+/* After qp_start_from: the caps' prices, from qp_cap_prices, at which the search for them starts.
+ */
+void qp_start_cap_prices(Qp *qp, const double prices[CAPS]);
+
 /* Call after changing the covariance or the mandate's numbers in place. Forgets the start. An asset
  * outside the universe may have both bounds 0, and any finite covariances. */
 void qp_reload(Qp *qp);
 
-/* False if unsolved. A weight at a bound or at its holding equals it exactly. */
+/* False if unsolved, as when the limits conflict. A weight at a bound or at its holding equals it
+ * exactly. */
 bool qp_solve(Qp *qp, QpTerms terms, double *weights);
 
 /* Solves a nearby problem from the last qp_solve's solution, which stays the last solution. */
@@ -40,8 +49,12 @@ bool qp_solve_nearby(Qp *qp, QpTerms terms, double *weights);
  * so positive at an upper limit, negative at a lower one, and zero where neither binds. */
 void qp_prices(const Qp *qp, double *bound_prices, double *row_prices);
 
+/* The same for the caps. */
+void qp_cap_prices(const Qp *qp, double prices[CAPS]);
+
 double qp_objective(Qp *qp, QpTerms terms, const double *weights);
 
 /* The KKT residual of any portfolio, l max|u - prox(u + (drift - Sigma u) / l)|, where l is the
- * largest eigenvalue of Sigma, and prox is the projection on the mandate if there is no cost. */
+ * largest eigenvalue of Sigma, and prox is the projection on the mandate if there is no cost. Caps
+ * enter as charges, at the last solution's prices. */
 double qp_residual(Qp *qp, QpTerms terms, const double *weights);

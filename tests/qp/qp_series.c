@@ -1,9 +1,11 @@
 /* qp_series PROBLEMS ANSWERS: solves a series of QPs under one mandate, as a backtest does.
  * Both files hold native doubles; bench/qp_series.py writes and reads them.
  *
- *     PROBLEMS  assets, rows, lower, upper, matrix, row_lower, row_upper, and then for each:
- *               whether a covariance follows, cost, [covariance], drift, holdings, start
+ *     PROBLEMS  assets, rows, lower, upper, matrix, row_lower, row_upper, benchmark, the three caps
+ *               (infinite if absent), and then for each: whether a covariance follows,
+ *               [covariance], drift, holdings, start, costs, impact
  *     ANSWERS   for each: seconds, KKT residual, weights */
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -18,12 +20,16 @@ static Status read_mandate(Arena *arena, FILE *file, Mandate *mandate) {
     double sizes[2];
     TRY(read_values(file, sizes, 2));
     size_t assets = mandate->assets = (size_t)sizes[0], rows = mandate->rows = (size_t)sizes[1];
-    double **arrays[] = {&mandate->lower, &mandate->upper, &mandate->matrix, &mandate->row_lower,
-                         &mandate->row_upper};
-    size_t counts[] = {assets, assets, rows * assets, rows, rows};
+    double **arrays[] = {&mandate->lower,     &mandate->upper,     &mandate->matrix,
+                         &mandate->row_lower, &mandate->row_upper, &mandate->benchmark};
+    size_t counts[] = {assets, assets, rows * assets, rows, rows, assets};
     for (size_t a = 0; a < LENGTH(arrays); a++) {
         TRY(NEW(arena, *arrays[a], counts[a]));
         TRY(read_values(file, *arrays[a], counts[a]));
+    }
+    for (Cap *cap = mandate->caps; cap < mandate->caps + CAPS; cap++) {
+        TRY(read_values(file, &cap->most, 1));
+        cap->is_set = isfinite(cap->most);
     }
     return OK;
 }
@@ -39,21 +45,26 @@ static Status solve_series(FILE *problems, FILE *answers) {
     Mandate mandate = {0};
     TRY(read_mandate(&arena, problems, &mandate));
     size_t assets = mandate.assets;
-    double head[2], *covariance, *vectors, *answer;
+    double is_new, cap_prices[CAPS] = {0}, *covariance, *vectors, *answer;
     Qp *qp;
     TRY(NEW(&arena, covariance, assets * assets));
-    TRY(NEW(&arena, vectors, 3 * assets));
+    TRY(NEW(&arena, vectors, 5 * assets));
     TRY(NEW(&arena, answer, 2 + assets));
     TRY(qp_create(&arena, covariance, &mandate, &qp));
-    while (read_values(problems, head, 2) == OK) {
-        if (head[0] != 0) TRY(read_values(problems, covariance, assets * assets));
-        TRY(read_values(problems, vectors, 3 * assets));
-        QpTerms terms = {vectors, head[1], vectors + assets};
+    while (read_values(problems, &is_new, 1) == OK) {
+        if (is_new != 0) TRY(read_values(problems, covariance, assets * assets));
+        TRY(read_values(problems, vectors, 5 * assets));
+        QpTerms terms = {
+            .drift = vectors, .holdings = vectors + assets, .costs = vectors + 3 * assets};
+        for (size_t i = 0; i < assets; i++)
+            if (vectors[4 * assets + i] > 0) terms.impact = vectors + 4 * assets;
         double began = now();
-        if (head[0] != 0) qp_reload(qp);
+        if (is_new != 0) qp_reload(qp);
         qp_start_from(qp, vectors + 2 * assets);
+        qp_start_cap_prices(qp, cap_prices);
         if (!qp_solve(qp, terms, answer + 2)) return FAIL(FAILED, "a problem is unsolved");
         answer[0] = now() - began;
+        qp_cap_prices(qp, cap_prices);
         answer[1] = qp_residual(qp, terms, answer + 2);
         if (fwrite(answer, sizeof(double), 2 + assets, answers) != 2 + assets)
             return FAIL(FAILED, "cannot write the answers");

@@ -56,14 +56,13 @@ static inline void draw_drift(Case *c, double scale) {
 /* No limits yet, and rows of zeros. */
 static inline Case open_case(Arena *arena, uint32_t seed, size_t assets, size_t rows) {
     Case c = {.stream = {.seed = 7, .item = seed}, .arena = arena};
-    c.mandate = (Mandate){assets,
-                          rows,
-                          zeros(&c, assets),
-                          zeros(&c, assets),
-                          zeros(&c, rows * assets),
-                          zeros(&c, rows),
-                          zeros(&c, rows),
-                          NULL};
+    c.mandate = (Mandate){.assets = assets,
+                          .rows = rows,
+                          .lower = zeros(&c, assets),
+                          .upper = zeros(&c, assets),
+                          .matrix = zeros(&c, rows * assets),
+                          .row_lower = zeros(&c, rows),
+                          .row_upper = zeros(&c, rows)};
     for (size_t i = 0; i < assets; i++) c.mandate.lower[i] = -(c.mandate.upper[i] = INFINITY);
     for (size_t r = 0; r < rows; r++) c.mandate.row_lower[r] = -(c.mandate.row_upper[r] = INFINITY);
     c.covariance = zeros(&c, assets * assets);

@@ -55,7 +55,7 @@ static double *solve_and_check(Case *c, Qp *qp, QpTerms terms) {
 }
 
 static QpTerms terms_of(Case *c, double cost) {
-    return (QpTerms){c->drift, cost, c->holdings};
+    return (QpTerms){.drift = c->drift, .cost = cost, .holdings = c->holdings};
 }
 
 static void random_mandates_meet_the_kkt_conditions(void **state) {
@@ -157,7 +157,8 @@ static void nearby_solves_agree_with_full_ones(void **state) {
         double *u = solve_and_check(&c, qp, terms), *near = zeros(&c, n), *drift = zeros(&c, n);
         for (int power = -8; power < 0; power += 3) {
             for (size_t i = 0; i < n; i++) drift[i] = c.drift[i] + pow(10, power) * normal(&c);
-            QpTerms moved = {drift, terms.cost * (1 + pow(10, power)), c.holdings};
+            QpTerms moved = {
+                .drift = drift, .cost = terms.cost * (1 + pow(10, power)), .holdings = c.holdings};
             assert_true(qp_solve_nearby(qp, moved, near));
             double *full = solve_and_check(&c, fresh, moved);
             for (size_t i = 0; i < n; i++) assert_near(near[i], full[i], 1e-11);
@@ -183,7 +184,9 @@ static void solutions_do_not_depend_on_earlier_solves(void **state) {
             for (size_t turn = 0; turn < STATES; turn++) {
                 size_t s = order ? STATES - 1 - turn : turn;
                 double *result = results[order] + s * width;
-                QpTerms terms = {drifts + s * n, 0.005 * (double)(s % 3), c.holdings};
+                QpTerms terms = {.drift = drifts + s * n,
+                                 .cost = 0.005 * (double)(s % 3),
+                                 .holdings = c.holdings};
                 assert_true(qp_solve(qp, terms, result));
                 terms.drift += n;
                 assert_true(qp_solve_nearby(qp, terms, result + n));

@@ -26,8 +26,10 @@ Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const doubl
                                .unit = pow(wealth, model->utility.degree)};
     hamiltonian.price = wealth * adjoints->lambda / hamiltonian.unit;
     if (costs && costs->holdings)
-        hamiltonian.terms = (QpTerms){
-            drift, tolerance * costs->proportional / costs->holding_period, costs->holdings};
+        hamiltonian.terms =
+            (QpTerms){.drift = drift,
+                      .cost = tolerance * costs->proportional / costs->holding_period,
+                      .holdings = costs->holdings};
     return hamiltonian;
 }
 

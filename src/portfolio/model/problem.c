@@ -66,6 +66,7 @@ Status mandate_share(Arena *arena, Mandate *mandate) {
     TRY(SHARE(arena, mandate->upper, mandate->assets));
     TRY(SHARE(arena, mandate->matrix, mandate->rows * mandate->assets));
     TRY(SHARE(arena, mandate->row_lower, mandate->rows));
+    TRY(SHARE(arena, mandate->benchmark, mandate->assets));
     return SHARE(arena, mandate->row_upper, mandate->rows);
 }
 
