@@ -8,10 +8,16 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import sbatch_options
+
 FOLDER = Path(__file__).resolve().parent
 # The estimates are rough, and leave out start-up, the disk and MPI's own memory.
 TIME_FACTOR, START_SECONDS, DISK_MB_A_SECOND = 2, 240, 50
 MEMORY_FACTOR, MPI_MB = 1.5, 256
+
+# Inside an allocation, these describe it, and sbatch would hand them to the new job's srun.
+OF_THE_ALLOCATION = re.compile(r"SLURM_|SRUN_CPUS_PER_TASK|PMI_|PMIX_(?!MCA_|INSTALL_PREFIX)")
+OF_THE_SITE = re.compile(r"SLURM_(CONF|CLUSTERS|JWT|MPI_TYPE|TIME_FORMAT)")
 
 
 class RefusalError(Exception):
@@ -30,9 +36,16 @@ def log_option(path: Path) -> str:
     return "--output=" + str(path).replace(special, 2 * special)
 
 
+def inherited_names() -> list[str]:
+    names = sorted(os.environ) if "SLURM_JOB_ID" in os.environ else []
+    return [name for name in names if OF_THE_ALLOCATION.match(name) and not OF_THE_SITE.match(name)]
+
+
 class Cluster:
     def __init__(self, site: str | None, extra_options: list[str], dry_run: bool) -> None:
-        self.dry_run, self.submitted = dry_run, 0
+        self.dry_run = dry_run
+        self.submitted: list[str] = []
+        self.dropped = inherited_names()
         self.variables = {"COSTATE_SLURM": str(FOLDER)}
         if site:
             self.variables["COSTATE_SITE"] = os.path.abspath(site)
@@ -42,9 +55,9 @@ class Cluster:
         if not re.fullmatch("[1-9][0-9]*", longest):
             raise RefusalError(f'the site\'s longest_minutes is "{longest}"; give a whole number')
         self.longest_minutes = int(longest)
-        self.options = [f"--account={account}"] if account else []
-        self.options += [f"--partition={partition}"] if partition else []
-        self.options += options + extra_options
+        words = [f"--account={account}"] if account else []
+        words += [f"--partition={partition}"] if partition else []
+        self.options = sbatch_options.parse(words + options + extra_options)
 
     def ask(self, script: str, *words: str) -> str:
         """What a line of Bash prints, given the site's settings and modules."""
@@ -52,7 +65,8 @@ class Cluster:
         return self.call(["bash", "-c", script, "site", *words])
 
     def call(self, words: list[str]) -> str:
-        environment = os.environ | self.variables
+        kept = {name: value for name, value in os.environ.items() if name not in self.dropped}
+        environment = kept | self.variables
         done = subprocess.run(
             words, env=environment, capture_output=True, text=True, errors="replace", check=False
         )
@@ -74,20 +88,32 @@ class Cluster:
 
     def submit(self, need: Need, options: list[str], script: str, *arguments: str) -> str:
         """The job's number. The site's and the user's options come last, and so win."""
+        given = [option for option in self.options if script != "gather" or not option.is_shape]
+        chosen = sbatch_options.parse(options) + given
         words = ["sbatch", "--parsable", "--export=ALL", f"--time={need.minutes}"]
-        if not any(re.match("--mem(=|-per-)", option) for option in self.options):
-            words.append(f"--mem-per-cpu={need.megabytes}M")
-        own = [option for option in self.options if script != "gather" or not is_shape(option)]
-        words += [*options, *own, str(FOLDER / f"{script}.sbatch"), *arguments]
-        self.submitted += 1
+        words += memory_option(need, chosen)
+        words += [word for option in chosen for word in option.words]
+        words += [str(FOLDER / f"{script}.sbatch"), *arguments]
         if self.dry_run:
-            print(shlex.join(["env", *map("=".join, self.variables.items()), *words]))
-            return f"JOB{self.submitted}"
-        number = self.call(words).strip().split(";")[0]
-        print(f"Submitted {script} {number}", flush=True)
-        return number
+            unset = [f"--unset={name}" for name in self.dropped]
+            print(shlex.join(["env", *unset, *map("=".join, self.variables.items()), *words]))
+            self.submitted.append(f"JOB{len(self.submitted) + 1}")
+        else:
+            self.submitted.append(self.call(words).strip().split(";")[0])
+            print(f"Submitted {script} {self.submitted[-1]}", flush=True)
+        return self.submitted[-1]
+
+    def withdraw(self) -> None:
+        """Cancels what this command has submitted."""
+        if self.submitted and not self.dry_run:
+            self.dropped += [name for name in os.environ if name.startswith("SCANCEL_")]
+            self.call(["scancel", *self.submitted])
+            print(f"Cancelled {' '.join(self.submitted)}", flush=True)
 
 
-def is_shape(option: str) -> bool:
-    """Whether an option is for the members alone, and not for the gathering step."""
-    return option.startswith(("--nodes", "--ntasks", "--exclusive", "--dependency", "-N", "-n"))
+def memory_option(need: Need, options: list[sbatch_options.Option]) -> list[str]:
+    """On whole nodes, SLURM would multiply a rank's memory by all of a node's processors."""
+    if any(option.sets_memory for option in options):
+        return []
+    whole = any(option.takes_whole_nodes for option in options)
+    return ["--mem=0" if whole else f"--mem-per-cpu={need.megabytes}M"]

@@ -63,8 +63,14 @@ SlurmdPidFile=$HOME_FOLDER/%n.pid
 SlurmdLogFile=$HOME_FOLDER/%n.log
 TmpFS=$HOME_FOLDER/%n/tmp
 DefMemPerCPU=500
+EnforcePartLimits=ALL
 NodeName=node[1-3] CPUs=4 RealMemory=8000
-PartitionName=all Nodes=ALL Default=YES State=UP
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+PartitionName=all Nodes=ALL Default=YES State=UP PreemptMode=OFF
+PartitionName=cancel Nodes=ALL PreemptMode=CANCEL GraceTime=5
+PartitionName=requeue Nodes=ALL PreemptMode=REQUEUE GraceTime=5
+PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 CONF
 }
 

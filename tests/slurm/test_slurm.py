@@ -15,6 +15,10 @@ SUBMIT = ROOT / "slurm" / "submit"
 ENVIRONMENT = os.environ | {"COSTATE": str(COSTATE), "OMPI_MCA_mpi_yield_when_idle": "1"}
 SMALL = ["--set=policy.train.epochs=5", "--set=improve.epochs=5", "--set=harvest.tolerance=1e-3"]
 SLOW = [*SMALL, "--set=states.count=400", "--set=harvest={paths: 16384, steps: 8}"]
+TINY = ["--set=policy=null", "--set=improve=false", "--set=evaluate=false", "--set=states.count=2"]
+TINY += ["--set=constraints=null", "--set=harvest={paths: 256, steps: 4}"]
+ENDLESS = [*TINY, "--set=states.count=2000", "--set=harvest={paths: 1e7}"]
+NOT_ENDED = [["PENDING", "0"], ["RUNNING", "0"]]
 THREE_NODES = ["-n", "3", "--sbatch=--nodes=3"]
 needs_h5dump = pytest.mark.skipif(not shutil.which("h5dump"), reason="h5dump is not installed")
 
@@ -36,9 +40,16 @@ class Cluster:
     def drain(self):
         until(lambda: not self("squeue", "-h").stdout, seconds=120, pause=0.3)
 
+    def shell(self, options, *commands):
+        """Runs the commands, until one fails, in the shell of `srun --pty`."""
+        script = " && ".join(shlex.join(map(str, words)) for words in commands) + " && true"
+        words = ["srun", "--mpi=pmix", *map(str, options), "--pty", "bash", "-c", script]
+        in_terminal = ["script", "--quiet", "--return", "--command", shlex.join(words), os.devnull]
+        return self("timeout", "-s", "KILL", "20", *in_terminal, stdin=subprocess.DEVNULL).stdout
+
 
 @pytest.fixture(scope="module")
-def cluster():
+def daemons():
     words = [ROOT / "tests/slurm/slurm_cluster.sh", "sh", "-c", "echo ready; cat"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(words, text=True, **pipes) as script:
@@ -47,6 +58,12 @@ def cluster():
             assert script.wait() == 77, reason
             pytest.skip(reason.strip())
         yield Cluster(str(children(children(script.pid)[0])[0]))
+
+
+@pytest.fixture
+def cluster(daemons):
+    yield daemons
+    daemons("scancel", "--me")
 
 
 @pytest.fixture
@@ -65,6 +82,11 @@ def alone(job, *sets):
     path = job.with_name("alone.h5")
     costate("run", job, "-o", path, "--force", *sets, status=FINISHED)
     return contents(path)
+
+
+def site_file(folder, text):
+    (folder / "site").write_text(text)
+    return f"--site={folder / 'site'}"
 
 
 def table(folder):
@@ -205,3 +227,125 @@ def test_a_wrong_launcher_names_the_remedy(cluster, job, folder, interface):
     errors = cluster("timeout", "20", *words, status=2).stderr
     assert errors.count("costate:") == errors.count("srun --mpi=pmix") == 1
     assert os.listdir(folder) == ["job.yaml"]
+
+
+@pytest.mark.parametrize("tasks", [1, 2])
+def test_commands_in_an_interactive_shell_leave_it_alive(cluster, job, folder, tasks):
+    run = [COSTATE, "run", job, "-q", *TINY, "-o"]
+    printed = cluster.shell(
+        ["-n", tasks],
+        [COSTATE, "--version"],
+        [*run, folder / "a.h5"],
+        [*run, folder / "b.h5"],
+        [SUBMIT, "job", job, "-o", folder / "c.h5", "--dry-run"],
+        ["echo", "alive"],
+    )
+    assert "alive" in printed
+    assert not differences(folder / "a.h5", contents(folder / "b.h5"))
+
+
+def test_ranks_still_join_from_a_shell_and_after_a_check(cluster, job, folder):
+    run = [COSTATE, "run", job, "-q", *TINY, "-o"]
+    script = " && ".join(
+        shlex.join(map(str, words)) for words in ([COSTATE, "check", job], [*run, folder / "a.h5"])
+    )
+    step = ["srun", "--overlap", "--mpi=pmix", "-n2", "bash", "-c", script]
+    first_task = ["bash", "-c", '((SLURM_PROCID)) || exec "$@"', "-"]
+    cluster.shell(["-n2"], [*first_task, *step])
+    with h5py.File(folder / "a.h5") as file:
+        assert file.attrs["ranks"] == 2
+
+
+def test_a_job_inherits_nothing_from_the_allocation_that_submits_it(cluster, job, folder):
+    submit = [SUBMIT, "job", job, *TINY, "-n", "2", "-o"]
+    salloc = ["salloc", "--mem=1G", "--ntasks-per-node=1"]
+    cluster(*salloc, *submit, folder / "salloc.h5")
+    cluster.shell(["--mem=1G", "--cpu-bind=map_cpu:0"], [*submit, folder / "srun.h5"])
+    sbatch = ["sbatch", "-n2", "--mem-per-cpu=400", f"--output={folder.parent}/log"]
+    by_hand = [SUBMIT.with_name("job.sbatch"), "run", job, *TINY, "-o", folder / "sbatch.h5"]
+    cluster("env", f"COSTATE_SLURM={SUBMIT.parent}", *salloc[:2], *sbatch, *by_hand)
+    cluster.drain()
+    for name in ("salloc.h5", "srun.h5", "sbatch.h5"):
+        with h5py.File(folder / name) as file:
+            assert (file.attrs["complete"], file.attrs["ranks"]) == (1, 2)
+
+
+@needs_h5dump
+def test_a_scaling_study_fits_on_whole_nodes(cluster, job, folder):
+    """A rank needs over a quarter of a node's memory, and a node has four processors."""
+    program = folder / "costate"
+    program.write_text(
+        "#!/bin/sh\nprintf '# time: 1\\n# memory: 2000\\n# file size: 1\\n'\n", encoding="ascii"
+    )
+    program.chmod(0o755)
+    study = ["scaling", job, "-o", folder / "study", "-n", "1", "--sbatch=--hold"]
+    assert "Submitted gather" in cluster("env", f"COSTATE={program}", SUBMIT, *study).stdout
+
+
+@needs_h5dump
+def test_the_gathering_step_keeps_its_shape_and_waits_for_the_members(cluster, job, folder):
+    site = site_file(folder, "sbatch_options=(--nodes 2 --mem 1G --comment 'a b' -c2 --hold)")
+    earlier = cluster("sbatch", "--parsable", "--hold", "--wrap=true").stdout.strip()
+    options = [site, "--sbatch=-d", f"--sbatch=afterany:{earlier}", "--sbatch=--ntasks 2"]
+    printed = cluster(SUBMIT, "sweep", job, "-o", folder / "s", "--seeds", "1", *options).stdout
+    members, gather = printed.split()[2::3]
+    shape = "NumNodes,NumCPUs,MinMemory,Comment"
+    assert cluster.field(members, shape).split() == ["2", "4", "1G", "a", "b"]
+    assert cluster.field(gather, shape).split() == ["1", "1", "1G", "a", "b"]
+    assert cluster.field(members, "Dependency:40").startswith(f"afterany:{earlier}(")
+    assert cluster.field(gather, "Dependency:40").startswith(f"afterany:{members}_")
+
+
+@needs_h5dump
+def test_a_refused_study_changes_nothing(cluster, job, folder):
+    study = folder / "study"
+    sweep = [SUBMIT, "sweep", job, "-o", study, "--seeds", "1", *TINY]
+    cluster(*sweep)
+    cluster.drain()
+    before = {path: path.read_bytes() for path in study.iterdir()}
+    assert before[study / "0.status"] == b"0\n"
+    cluster(*sweep, "--mean=states/wealth", "--sbatch=--partition=absent", status=2)
+    assert {path: path.read_bytes() for path in study.iterdir()} == before
+    too_wide = ["-n", "1", "99", "--sbatch=--nodes=1", "--sbatch=--hold"]
+    printed = cluster(SUBMIT, "scaling", job, "-o", folder / "new", *too_wide, status=2).stdout
+    assert "Cancelled" in printed
+    assert not cluster("squeue", "-h").stdout and not os.listdir(folder / "new")
+    moved = folder.rename(folder.with_name("moved"))
+    dry_run("sweep", moved / job.name, "-o", moved / study.name, "--seeds", "1", *TINY)
+
+
+def test_a_filtered_or_failing_queue_loses_neither_limit_nor_requeue(cluster, job, folder):
+    """Each program fails the first time that a job calls it."""
+    site = site_file(
+        folder,
+        'flaky() { ! mkdir /run/cluster/$SLURM_JOB_ID.$1 2>/dev/null && command "$@"; }\n'
+        'squeue() { flaky squeue "$@"; }\nscontrol() { flaky scontrol "$@"; }\n'
+        "launcher=(sh -c 'echo \"$@\"; exit 75')\n",
+    )
+    submit = [SUBMIT, "job", job, "-o", folder / "o.h5", site]
+    number = cluster("env", "SQUEUE_NAMES=other", *submit).stdout.split()[2]
+    until(lambda: cluster.field(number, "State,RestartCnt").split() not in NOT_ENDED, pause=0.2)
+    assert "--time-limit=" in (folder / "o.h5.log").read_text()
+    assert cluster.field(number, "RestartCnt") == "1"
+
+
+@pytest.mark.parametrize("known", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_pre_emption_follows_the_mode_of_the_site(cluster, job, folder, known):
+    """Where the script cannot learn the mode, as under preempt/qos, it waits for SLURM."""
+    hidden = 'scontrol() { [[ $2 == config ]] || command scontrol "$@"; }'
+    site, numbers = site_file(folder, "" if known else hidden), {}
+    for mode in ("cancel", "requeue"):
+        where = [f"--sbatch=--partition={mode}", "--sbatch=--exclusive", site]
+        numbers[mode] = cluster.submit("job", job, "-o", folder / f"{mode}.h5", *ENDLESS, *where)
+    until(lambda: all(stage_of(folder / f"{mode}.h5") for mode in numbers))
+    urgent = ["--partition=urgent", "--nodes=3", "--exclusive", "--output=/dev/null"]
+    cluster("sbatch", *urgent, "--wrap=sleep 100")
+    for mode, number in numbers.items():
+        until(
+            lambda n=number: cluster.field(n, "State") not in ("RUNNING", "SIGNALING"),
+            seconds=120,
+            pause=0.2,
+        )
+        assert "stopped on signal TERM" in (folder / f"{mode}.h5.log").read_text()
+    assert cluster.field(numbers["cancel"], "RestartCnt") == "0"
+    assert cluster.field(numbers["requeue"], "RestartCnt") == "1"
