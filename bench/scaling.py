@@ -49,7 +49,8 @@ def read_options() -> argparse.Namespace:
 def build(folder: Path) -> Path:
     src = ROOT / "src"
     sources = [path for path in src.glob("runtime/shard/*.c") if not path.name.startswith("sum")]
-    sources += [src / f"{name}.c" for name in ("core/arena", "core/error", "runtime/run/writer")]
+    sources += [src / f"core/{name}.c" for name in ("arena", "error", "memory")]
+    sources.append(src / "runtime/run/writer.c")
     sources += ROOT.glob("bench/scaling*.c")
     flags = ["-O2", "-D_GNU_SOURCE", "-DSMPI_NO_OVERRIDE_MALLOC", f"-I{src}"]
     flags.append("-Wl,-Bsymbolic")  # scaling_stubs.c's MPI calls come before SMPI's

@@ -17,7 +17,7 @@ Status arguments_parse(Arena *arena, int count, char **words, Arguments *argumen
 Status command_run(const Arguments *arguments); /* also train, harvest and backtest */
 Status command_decode(const Arguments *arguments);
 
-/* The others run on rank 0 alone. */
+/* The others run in the launcher's first task alone, without MPI. */
 Status command_check(const Arguments *arguments);
 Status command_show(const Arguments *arguments);
 Status command_keys(const Arguments *arguments);

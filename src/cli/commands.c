@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "backtest/stages.h"
 #include "cli/cli.h"
@@ -59,11 +58,14 @@ Status command_show(const Arguments *arguments) {
     return show_output(arguments->input);
 }
 
-/* Prints why the result was flagged, if a stage says, even under --quiet. */
+/* Even under --quiet, a flagged result says so: with the reason, if a stage gives one. */
 static Status run_and_show(const Arguments *arguments, Session *session) {
     Status status = driver_run(session, &arguments->run);
     progress_clear();
-    if (status == FLAGGED && session->has_reason && shard_is_root())
+    if (status == FLAGGED && !session->has_reason)
+        error_set("%s is finished, but part of it is flagged; `costate show` says which and why",
+                  arguments->run.path);
+    if (status == FLAGGED && (session->has_reason || arguments->quiet) && shard_is_root())
         fprintf(stderr, "costate: %s\n", error_message());
     if ((status == OK || status == FLAGGED) && !arguments->quiet)
         TRY(ON_ROOT(show_output(arguments->run.path)));
@@ -80,15 +82,6 @@ Status command_run(const Arguments *arguments) {
     return run_and_show(arguments, &session);
 }
 
-/* Replacing the input would lose its adjoints if the run were then cut short. */
-static Status check_distinct(const char *input, const char *output) {
-    struct stat in, out;
-    if (stat(input, &in) != 0 || stat(output, &out) != 0 || in.st_dev != out.st_dev ||
-        in.st_ino != out.st_ino)
-        return OK;
-    return FAIL(BAD_INPUT, "%s is both the input and the output; choose another output", output);
-}
-
 Status command_decode(const Arguments *arguments) {
     SCRATCH(arena);
     Session session = {.arena = &arena,
@@ -96,7 +89,6 @@ Status command_decode(const Arguments *arguments) {
                        .command = arguments->command,
                        .sets = arguments->sets,
                        .set_count = arguments->set_count};
-    TRY(ON_ROOT(check_distinct(arguments->input, arguments->run.path)));
     TRY(ON_ROOT(results_open(&arena, arguments->input, &session.source)));
     return run_and_show(arguments, &session);
 }

@@ -1,5 +1,6 @@
 #include <cblas.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -54,24 +55,37 @@ static Status check_usage(const Command *command, const Arguments *arguments) {
                 command->output ? command->output : "");
 }
 
+/* *found stays null where an option such as --help is the whole command. */
+static Status find_command(const Arguments *arguments, const Command **found) {
+    if (arguments->help || arguments->version) return OK;
+    if (!arguments->command) return FAIL(BAD_INPUT, "name a command; see costate --help");
+    for (const Command *command = COMMANDS; command < COMMANDS + LENGTH(COMMANDS); command++) {
+        if (strcmp(command->name, arguments->command) != 0) continue;
+        *found = command;
+        return check_usage(command, arguments);
+    }
+    return FAIL(BAD_INPUT, "unknown command \"%s\"; see costate --help", arguments->command);
+}
+
+/* Only a command that writes an output starts MPI, which a task can do just once. */
 static Status perform(int count, char **words) {
     SCRATCH(arena);
     Arguments arguments = {0};
-    TRY(shard_agree(arguments_parse(&arena, count, words, &arguments)));
-    if (arguments.help && shard_is_root()) print_help();
-    if (arguments.version && shard_is_root())
+    const Command *command = NULL;
+    Status usage = arguments_parse(&arena, count, words, &arguments);
+    if (usage == OK) usage = find_command(&arguments, &command);
+    bool collective = usage == OK && command && command->output;
+    if (shard_is_spare(collective)) return OK;
+    TRY(usage);
+    if (arguments.help) print_help();
+    if (arguments.version)
         printf("costate %s (commit %s, %s vectors)\n", COSTATE_VERSION, COSTATE_COMMIT,
                simd_name());
-    if (arguments.help || arguments.version) return OK;
-    if (!arguments.command) return FAIL(BAD_INPUT, "name a command; see costate --help");
-    for (const Command *command = COMMANDS; command < COMMANDS + LENGTH(COMMANDS); command++) {
-        if (strcmp(command->name, arguments.command) != 0) continue;
-        TRY(check_usage(command, &arguments));
-        if (!command->output) return ON_ROOT(command->perform(&arguments));
+    if (collective) {
+        TRY(shard_start());
         TRY(shard_agree(run_catch_signals()));
-        return command->perform(&arguments);
     }
-    return FAIL(BAD_INPUT, "unknown command \"%s\"; see costate --help", arguments.command);
+    return command ? command->perform(&arguments) : OK;
 }
 
 static void print_notice(const char *text) {
@@ -82,8 +96,8 @@ static void print_notice(const char *text) {
 int main(int count, char **words) {
     openblas_set_num_threads(1);
     notice_set_handler(print_notice);
-    Status status = shard_start();
-    if (status == OK) status = perform(count, words);
+    unsetenv("HDF5_USE_FILE_LOCKING"); /* it would override the store's choice of no HDF5 locks */
+    Status status = perform(count, words);
     progress_clear();
     if (fflush(stdout) != 0 && status == OK)
         status = FAIL(FAILED, "could not write to standard output");

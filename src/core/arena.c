@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/memory.h"
+
 enum { ALIGNMENT = 64 };
 
 struct ArenaBlock {
@@ -18,8 +20,9 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
     struct ArenaBlock *block = NULL;
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX - header)
         block = calloc(1, header + bytes);
-    if (!block) {
-        error_set("out of memory: %.0f MB more were needed", (double)count * (double)size / 1e6);
+    if (!block || memory_check_margin(header + bytes) != OK) {
+        free(block);
+        memory_refuse((double)count * (double)size + (double)header, "the job");
         return NULL;
     }
     block->previous = arena->last;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/blas_space.h"
 #include "runtime/shard/shard.h"
 
 static size_t count_stages(const Family *family) {
@@ -53,6 +54,7 @@ Status driver_keys(Arena *arena, const Family *family, const KeyGroup *const **k
 
 static Status allocate(Session *session) {
     const Family *family = session->family;
+    TRY(blas_space_reserve());
     TRY(NEW(session->arena, session->stage_settings, count_stages(family) + 1));
     for (size_t i = 0; family->stages[i]; i++) {
         session->stage_settings[i] =
@@ -76,16 +78,29 @@ static Status lay_out(void *context, Store *store) {
     return call_each(session, offsetof(Stage, lay_out), is_wanted);
 }
 
+static Status protect_inputs(const Session *session, const char *output) {
+    if (session->source) TRY(run_protect(output, store_path(session->source), "the input"));
+    for (const JobFile *file = job_files(session->job); file; file = file->next) {
+        char *role = "the job";
+        if (*file->key) TRY(arena_format(session->arena, &role, "the input %s", file->key));
+        TRY(run_protect(output, file->name, role));
+    }
+    return OK;
+}
+
 /* A result made from another inherits its inputs. */
-static Status load_and_identify(Session *session, RunIdentity *identity) {
-    char *resolved = NULL, *inputs = "";
+static Status load_and_identify(Session *session, const char *output, RunIdentity *identity) {
+    char *resolved = NULL, *unplaced = NULL, *inputs = "";
     TRY(driver_load(session));
+    if (output) TRY(protect_inputs(session, output));
     TRY(job_resolved(session->job, &resolved));
+    TRY(job_resolved_with(session->job, RUN_ANY_FILE, &unplaced));
     if (session->source)
         TRY(store_get_text(session->source, session->arena, "", "inputs", &inputs));
     TRY(arena_format(session->arena, &inputs, "%s%s", inputs, job_inputs(session->job)));
     *identity = (RunIdentity){.command = session->command,
                               .job = resolved,
+                              .unplaced_job = unplaced,
                               .inputs = inputs,
                               .lay_out = lay_out,
                               .context = session};
@@ -111,8 +126,8 @@ static Status run_stages(Session *session) {
 
 Status driver_run(Session *session, const RunOptions *options) {
     RunIdentity identity = {0};
-    Status loaded = shard_is_root() ? load_and_identify(session, &identity) : allocate(session);
-    TRY(shard_agree(loaded));
+    TRY(shard_agree(shard_is_root() ? load_and_identify(session, options->path, &identity)
+                                    : allocate(session)));
     TRY(share(session));
     TRY(shard_agree(call(session->family->prepare, session)));
     TRY(run_open(session->arena, options, &identity, &session->run));

@@ -43,6 +43,19 @@ static void mistakes_are_located(void **state) {
         {BASE "seed: -1\n", "not a whole number from 0"},
         {BASE "seed: &a [*a]\n", "no finished anchor"},
         {BASE "seed: [[[[[[[[[[[[[[[[[[[[1\n", "deep"},
+        {BASE "harvest:\n  graph: \"feedback\n  paths: 8\nseed: 1\n", ":4: not valid YAML"},
+        {BASE "harvest:\n  graph: 'feedback\n  paths: 8\n  estimator: 'anchored'\n",
+         ":4: not valid"},
+        {BASE "states:\n  wealth: [1, 2\n\n\nseed: 1\n", ":4: not valid YAML"},
+        {BASE "harvest:\n  paths: 8\n  steps 4\n\n\nseed: 1\n", ":5: not valid YAML"},
+        {BASE "seed: !include seed.yaml\n", ":3: seed: the tag !include means nothing"},
+        {BASE "seed: !!binary 1234\n", "the tag !!binary"},
+        {BASE "!env seed: 1\n", "the tag !env"},
+        {BASE "harvest: !!seq {paths: 8}\n", "the tag !!seq"},
+        {BASE "seed: !!str null\n", "'null' is not a whole number"},
+        {BASE "harvest: {<<: 3}\n", ":3: harvest: << takes a mapping"},
+        {BASE "harvest: {<<: {steps: 2}, <<: {paths: 8}}\n", "repeated"},
+        {BASE "harvest: {'<<': {steps: 2}}\n", "unknown key"},
         {BASE "---\nseed: 1\n", "second YAML document"},
         {"", "investor.risk_aversion: this key is required"},
     };
@@ -77,6 +90,22 @@ static void spelling_and_order_change_nothing(void **state) {
     assert_string_equal(clean, untidy);
     assert_true(problem.settings.seed == UINT64_MAX);
     assert_int_equal(problem.settings.harvest.paths, 1000000);
+}
+
+static void merges_and_tags_give_the_plain_job(void **state) {
+    (void)state;
+    SCRATCH(arena);
+    char *plain = NULL, *merged = NULL;
+    assert_ok(load(&arena,
+                   BASE "constraints:\n  linear:\n    a: {weights: [1, 0], max: 0.5}\n"
+                        "    b: {weights: [0, 1], max: 0.5}\n    c: {weights: [1, 0], max: 0.75}\n",
+                   NULL, &plain));
+    assert_ok(load(&arena,
+                   BASE "seed: !!null ''\nconstraints: !!map\n  linear:\n"
+                        "    <<: {a: &a {weights: !!python/tuple [1, 0], max: !!float '0.5'}}\n"
+                        "    b: {weights: [0, 1], <<: *a}\n    c: {<<: [{max: 0.75}, *a]}\n",
+                   NULL, &merged));
+    assert_string_equal(plain, merged);
 }
 
 static void the_chart_is_the_simplest_that_fits(void **state) {
@@ -131,6 +160,7 @@ int main(void) {
         cmocka_unit_test(mistakes_are_located),
         cmocka_unit_test(aliases_cannot_multiply_without_limit),
         cmocka_unit_test(spelling_and_order_change_nothing),
+        cmocka_unit_test(merges_and_tags_give_the_plain_job),
         cmocka_unit_test(the_chart_is_the_simplest_that_fits),
         cmocka_unit_test(mutated_jobs_are_refused_or_stable),
     };

@@ -183,7 +183,9 @@ static Status run_toy(Arena *arena, const char *path) {
                           .time_limit = setting("limit", 0),
                           .checkpoint_interval = setting("interval", 0),
                           .progress = print_progress};
-    TRY(run_open(arena, &options, &(RunIdentity){"toy", job, inputs, lay_out, &toy}, &toy.run));
+    RunIdentity identity = {
+        .command = "toy", .job = job, .inputs = inputs, .lay_out = lay_out, .context = &toy};
+    TRY(run_open(arena, &options, &identity, &toy.run));
     printf("process %zu %d\n", shard_rank(), getpid());
     if (!run_is_finished(toy.run)) TRY(work(arena, &toy));
     printf("state %zu %a\n", shard_rank(), toy.state[0] + toy.state[LENGTH_OF_STATE - 1]);

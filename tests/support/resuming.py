@@ -77,9 +77,10 @@ def children(process_id):
 
 
 @contextlib.contextmanager
-def running(*arguments, ranks=0):
+def running(*arguments, ranks=0, grace=0):
+    """`grace` is the seconds that mpirun leaves its ranks between TERM and KILL."""
     words = [*launcher(ranks), COSTATE, *map(str, arguments)]
-    prompt = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "OMPI_MCA_mpi_yield_when_idle": "1"}
+    prompt = {"OMPI_MCA_odls_base_sigkill_timeout": str(grace), "OMPI_MCA_mpi_yield_when_idle": "1"}
     with subprocess.Popen(words, env=os.environ | prompt, stderr=subprocess.PIPE, text=True) as run:
         try:
             yield run

@@ -31,6 +31,8 @@ def export_csv(
     require_decisions(result)
     if h5py.is_hdf5(path):
         raise ResultError(f"{path} is an HDF5 file; give the name of a CSV file to write")
+    if result.reads(path):
+        raise ResultError(f"{path} is an input of the result's job; choose another name")
     names = ["weights", "weights_se"] if standard_errors else ["weights"]
     with new_file(path, force=force) as partial, partial.open("w", encoding="utf-8") as file:
         header = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")

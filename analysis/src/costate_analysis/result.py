@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import os
 import warnings
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,7 +37,7 @@ class Result:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._file = _open_file(self.path)
+        self._stream, self._file = _open_file(self.path)
         self._groups: dict[str, xr.Dataset] = {}
         self.attrs = lazy.attributes(self._file)
         self.kind = next((k for k in ("backtest", "diffusion") if k in self), "portfolio")
@@ -53,6 +56,7 @@ class Result:
 
     def close(self) -> None:
         self._file.close()
+        self._stream.close()
 
     def __contains__(self, name: str) -> bool:
         return name in self._file
@@ -101,6 +105,11 @@ class Result:
     def job(self) -> dict[str, Any]:
         """The resolved job."""
         return dict(yaml.load(self.attrs["job"], yaml.CSafeLoader))
+
+    def reads(self, path: PathLike) -> bool:
+        """Whether the job names this file, by any path or link."""
+        files = (text for text in _texts(self.job) if os.path.isabs(text) and os.path.isfile(text))
+        return os.path.exists(path) and any(os.path.samefile(file, path) for file in files)
 
     @property
     def complete(self) -> bool:
@@ -151,20 +160,43 @@ class Result:
         return {"brownian": names, "brownian_2": names} if len(set(names)) == len(names) else {}
 
 
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for member in value.values():
+            yield from _texts(member)
+
+
 def _group_names(parent: h5py.Group) -> list[str]:
     groups = [member for member in parent.values() if isinstance(member, h5py.Group)]
     return [name for group in groups for name in (group.name[1:], *_group_names(group))]
 
 
-def _open_file(path: Path) -> h5py.File:
+class _Stream(io.BufferedReader):
+    """Given a name, HDF5 shares one cache among all its handles on that file, so a running job's
+    result would stay as it was first seen. Given a stream, it shares nothing and takes no lock."""
+
+    def __init__(self, path: Path) -> None:
+        # No old bytes are kept, yet a long read is whole, as a raw one need not be.
+        super().__init__(io.FileIO(path), buffer_size=1)
+
+    def __del__(self) -> None:
+        """Lazy arrays may outlive their result, so leaving it open deserves no warning."""
+        with contextlib.suppress(ValueError):  # the file did not open
+            self.close()
+
+
+def _open_file(path: Path) -> tuple[_Stream, h5py.File]:
     try:
-        file = h5py.File(path, "r", locking="best-effort")
+        stream = _Stream(path)
+        file = h5py.File(stream, "r")
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else "it is truncated, or not HDF5"
         raise ResultError(f"{path}: cannot open the result: {reason}") from error
     version = file.attrs.get("format_version") if "job" in file.attrs else None
     if version == FORMAT_VERSION:
-        return file
+        return stream, file
     file.close()
     if version is None:
         raise ResultError(f"{path}: not a result of Costate: it records no job")

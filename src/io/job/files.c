@@ -7,6 +7,30 @@
 
 #include "io/job/internal.h"
 
+Status job_list_file(Job *job, const char *path, const char *name) {
+    JobFile *file = NULL;
+    char *copy = NULL, *key = NULL;
+    TRY(NEW(job->arena, file, 1));
+    TRY(arena_format(job->arena, &copy, "%s", name));
+    TRY(arena_format(job->arena, &key, "%s", path));
+    *file = (JobFile){.name = copy, .key = key, .next = job->files};
+    job->files = file;
+    return OK;
+}
+
+void job_unlist_removed_files(Job *job) {
+    for (JobFile **link = &job->files; *link;) {
+        if (*(*link)->key && !node_find(&job->root, (*link)->key))
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    }
+}
+
+const JobFile *job_files(const Job *job) {
+    return job->files;
+}
+
 /* Adds the checksum and size of the file as it is stored, compressed or not, once for each key. */
 static Status note_input(Job *job, const char *path, const char *name) {
     char *ending = NULL;
@@ -31,6 +55,7 @@ static Status note_input(Job *job, const char *path, const char *name) {
 Status job_file(Job *job, const char *path, const char **file) {
     const Node *node = node_find(&job->root, path);
     if (!node) return JOB_FAIL(job, path, "this key is required");
+    if (!node->names_file) TRY(job_list_file(job, path, node->text));
     struct stat about;
     if (stat(node->text, &about) != 0)
         return JOB_FAIL(job, path, "cannot open %s: %s (paths are relative to the job file)",

@@ -21,6 +21,7 @@ typedef enum { SPELT_PLAIN, SPELT_TEXT } Spelling;
 typedef struct Node {
     NodeKind kind;
     Spelling spelling;
+    bool names_file;
     char *name, *text; /* its key in a mapping; a scalar's value, canonical once checked */
     size_t line;       /* 0 unless it is from the job's own text */
     const char *set;   /* the override that it is from, if any */
@@ -37,6 +38,7 @@ typedef struct {
 struct Job {
     Arena *arena;
     char *name, *folder, *inputs;
+    JobFile *files;
     Node root;
     Node removed; /* overrides to null that met no key, each named by its path */
     Rule *rules;
@@ -62,6 +64,13 @@ Status node_parse(const Job *job, const char *text, size_t length, const char *s
 
 /* job.c: the node at a path, made (empty, with its parents) if need be. */
 Status job_place(Job *job, const char *path, const char *set, Node **node);
+
+/* files.c: adds to job_files what the key at `path` names; "" is the job itself. */
+Status job_list_file(Job *job, const char *path, const char *name);
+void job_unlist_removed_files(Job *job);
+
+/* merge.c: replaces a mapping's merge key, `<<`, by the entries that it stands for. */
+Status node_merge(const Job *job, Node *mapping, const Node *merge, const char *path);
 
 /* rules.c. The first rule for that path or for a key below it; null if there is none. */
 const Rule *rule_under(const Job *job, const char *path);

@@ -50,6 +50,7 @@ void job_remove(Job *job, const char *path) {
     char parent[JOB_MAX_PATH];
     snprintf(parent, sizeof(parent), "%.*s", dot ? (int)(dot - path) : 0, path);
     node_remove(dot ? node_find(&job->root, parent) : &job->root, node);
+    job_unlist_removed_files(job);
 }
 
 /* A removal that meets no key is noted, so that job_check can tell a misspelt one. */
@@ -113,7 +114,7 @@ Status job_read(Arena *arena, const char *path, char *const *sets, size_t set_co
     TRY(build(arena, path, text, length, sets, set_count, job));
     TRY(arena_format(arena, &copy, "%s", path));
     (*job)->folder = dirname(copy);
-    return OK;
+    return job_list_file(*job, "", path);
 }
 
 bool job_is_off(const Job *job, const char *path) {

@@ -26,11 +26,22 @@ void job_remove(Job *job, const char *path);
 /* Canonical YAML with every default and with absolute file names: a job that means the same. */
 Status job_resolved(const Job *job, char **yaml);
 
+/* The same with `stand_in`, unquoted, for each file's name. */
+Status job_resolved_with(const Job *job, const char *stand_in, char **yaml);
+
 /* The absolute name of the file that a key names, which joins the job's inputs. */
 Status job_file(Job *job, const char *path, const char **file);
 
 /* One line for each input file: checksum and key. */
 const char *job_inputs(const Job *job);
+
+typedef struct JobFile {
+    const char *name, *key; /* the key is "" for the job itself */
+    struct JobFile *next;
+} JobFile;
+
+/* After job_check: the job's own file and all that its keys name, whether or not they are read. */
+const JobFile *job_files(const Job *job);
 
 /* Puts "file:line: key: " before the current message; the line is of the nearest key given. */
 void job_blame(const Job *job, const char *path);

@@ -1,4 +1,5 @@
 /* YAML text to nodes, from libyaml's events, so that the limits hold while it is being read. */
+#include <stdio.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -16,8 +17,17 @@ typedef struct {
     yaml_parser_t yaml;
     yaml_event_t event;
     size_t nodes, bytes, anchor_count;
+    /* An unclosed quote ends at the next one. These are the first line of the last quoted text that
+     * took several, and the line after its last. */
+    size_t quote_start, quote_end;
     Anchor anchors[JOB_MAX_ANCHORS];
 } Parser;
+
+/* The anchor or the tag of a scalar, a mapping or a list. */
+#define PROPERTY(event, name)                                                                      \
+    ((event)->type == YAML_SCALAR_EVENT          ? (event)->data.scalar.name                       \
+     : (event)->type == YAML_MAPPING_START_EVENT ? (event)->data.mapping_start.name                \
+                                                 : (event)->data.sequence_start.name)
 
 static Node at_line(const Parser *parser, size_t index) {
     return (Node){.line = parser->set ? 0 : index + 1, .set = parser->set};
@@ -31,23 +41,43 @@ static Status blame_event(const Parser *parser, const char *path) {
 
 #define REFUSE(parser, path, ...) (error_set(__VA_ARGS__), blame_event(parser, path))
 
-static Status syntax_error(const Parser *parser) {
-    const yaml_parser_t *yaml = &parser->yaml;
+static const char *find_line(const Parser *parser, size_t index) {
     const char *line = parser->text;
-    for (size_t i = 0; i < yaml->problem_mark.line && *line; i++) {
+    for (size_t i = 0; i < index && *line; i++) {
         line = strchrnul(line, '\n');
         line += *line != 0;
     }
-    Node here = at_line(parser, yaml->problem_mark.line);
+    return line;
+}
+
+/* libyaml marks where it gave up, and where the thing that it was reading began. In a block the
+ * first is the mistake. A quote, a bracket or a key with no colon is wrong where it began. */
+static size_t faulty_line(const Parser *parser) {
+    const yaml_parser_t *yaml = &parser->yaml;
+    const char *context = yaml->context ? yaml->context : "";
+    bool unended = strstr(context, "flow sequence") || strstr(context, "flow mapping") ||
+                   strstr(context, "quoted scalar") || strstr(context, "simple key");
+    if (unended) return yaml->context_mark.line;
+    return parser->quote_end == yaml->problem_mark.line + 1 ? parser->quote_start
+                                                            : yaml->problem_mark.line;
+}
+
+static Status syntax_error(const Parser *parser) {
+    size_t index = faulty_line(parser), noticed = parser->yaml.problem_mark.line;
+    const char *line = find_line(parser, index);
+    Node here = at_line(parser, index);
     size_t indent = strspn(line, " \t");
     if (memchr(line, '\t', indent))
         return NODE_FAIL(parser->job, &here, "",
                          "YAML does not allow a tab here; indent with spaces");
+    char advice[100] = "check the indentation, brackets and quotes here and just above";
+    if (noticed != index && !parser->set)
+        snprintf(advice, sizeof(advice),
+                 "check the quotes, brackets, commas and colons from here to line %zu",
+                 noticed + (*find_line(parser, noticed) != 0));
     int shown = (int)size_min(strcspn(line + indent, "\r\n"), 60);
-    return NODE_FAIL(parser->job, &here, "",
-                     "not valid YAML at '%.*s' (%s); check the indentation, brackets and quotes "
-                     "here and just above",
-                     shown, line + indent, yaml->problem);
+    return NODE_FAIL(parser->job, &here, "", "not valid YAML at '%.*s' (%s); %s", shown,
+                     line + indent, parser->yaml.problem, advice);
 }
 
 static Status advance(Parser *parser) {
@@ -96,12 +126,57 @@ static Status read_alias(Parser *parser, size_t depth, const char *path, Node *n
     return REFUSE(parser, path, "the alias *%.60s has no finished anchor above it", name);
 }
 
+static bool is_quoted(const yaml_event_t *scalar) {
+    return scalar->data.scalar.style == YAML_SINGLE_QUOTED_SCALAR_STYLE ||
+           scalar->data.scalar.style == YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+}
+
+/* A tag's short name, as "str" for !!str; "" for none. Refuses those that would change a value's
+ * meaning in a way that a job does not know, such as !include. */
+static Status read_tag(const Parser *parser, const char *path, const char **name) {
+    static const char STANDARD[] = "tag:yaml.org,2002:";
+    static const struct {
+        yaml_event_type_t on;
+        const char *name;
+    } KNOWN[] = {
+        {YAML_SCALAR_EVENT, "str"},         {YAML_SCALAR_EVENT, "int"},
+        {YAML_SCALAR_EVENT, "float"},       {YAML_SCALAR_EVENT, "bool"},
+        {YAML_SCALAR_EVENT, "null"},        {YAML_SCALAR_EVENT, "timestamp"},
+        {YAML_SCALAR_EVENT, "merge"},       {YAML_MAPPING_START_EVENT, "map"},
+        {YAML_SEQUENCE_START_EVENT, "seq"}, {YAML_SEQUENCE_START_EVENT, "python/tuple"},
+    };
+    const yaml_event_t *event = &parser->event;
+    const char *tag = (const char *)PROPERTY(event, tag);
+    *name = tag && event->type == YAML_SCALAR_EVENT ? "str" : "";
+    if (!tag || strcmp(tag, "!") == 0) return OK;
+    bool standard = strncmp(tag, STANDARD, strlen(STANDARD)) == 0;
+    tag += standard ? strlen(STANDARD) : 0;
+    for (size_t i = 0; standard && i < LENGTH(KNOWN); i++) {
+        *name = KNOWN[i].name;
+        if (KNOWN[i].on == event->type && strcmp(tag, *name) == 0) return OK;
+    }
+    return REFUSE(parser, path, "the tag %s%.80s means nothing here; write the plain value",
+                  standard ? "!!" : "", tag);
+}
+
 static Status read_text(Parser *parser, const char *path, char **text) {
     const char *value = (const char *)parser->event.data.scalar.value;
     size_t length = parser->event.data.scalar.length;
+    if (parser->event.end_mark.line > parser->event.start_mark.line && is_quoted(&parser->event)) {
+        parser->quote_start = parser->event.start_mark.line;
+        parser->quote_end = parser->event.end_mark.line + 1;
+    }
     if (strlen(value) != length) return REFUSE(parser, path, "text may not hold a NUL character");
     TRY(NEW(parser->job->arena, *text, length + 1));
     memcpy(*text, value, length + 1);
+    return OK;
+}
+
+static Status read_scalar(Parser *parser, const char *path, const char *tag, Node *node) {
+    bool plain = parser->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    node->spelling = (*tag ? strcmp(tag, "str") != 0 : plain) ? SPELT_PLAIN : SPELT_TEXT;
+    TRY(read_text(parser, path, &node->text));
+    if (strcmp(tag, "null") == 0) node->text = "null";
     return OK;
 }
 
@@ -123,14 +198,20 @@ static Status refuse_repeats(const Parser *parser, const Node *mapping, const ch
 
 static Status read_value(Parser *parser, size_t depth, const char *path, Node *node);
 
-static Status read_child(Parser *parser, size_t depth, const char *parent, Node *owner) {
+static Status read_child(Parser *parser, size_t depth, const char *parent, Node *owner,
+                         const Node **merge) {
     Node *child = NULL;
     TRY(NEW(parser->job->arena, child, 1));
     *child = at_line(parser, parser->event.start_mark.line);
     if (owner->kind == NODE_MAPPING) {
         if (parser->event.type != YAML_SCALAR_EVENT)
             return REFUSE(parser, parent, "a key must be a plain name");
-        TRY(read_text(parser, parent, &child->name));
+        const char *tag = "";
+        Node key = {0};
+        TRY(read_tag(parser, parent, &tag));
+        TRY(read_scalar(parser, parent, tag, &key));
+        child->name = key.text;
+        if (key.spelling == SPELT_PLAIN && strcmp(key.text, "<<") == 0) *merge = child;
         TRY(advance(parser));
     }
     char path[JOB_MAX_PATH];
@@ -141,19 +222,15 @@ static Status read_child(Parser *parser, size_t depth, const char *parent, Node 
 
 static Status read_children(Parser *parser, size_t depth, const char *path, Node *node) {
     bool mapping = parser->event.type == YAML_MAPPING_START_EVENT;
+    const Node *merge = NULL;
     node->kind = mapping ? NODE_MAPPING : NODE_LIST;
     TRY(advance(parser));
     while (parser->event.type != (mapping ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT)) {
-        TRY(read_child(parser, depth + 1, path, node));
+        TRY(read_child(parser, depth + 1, path, node, &merge));
         TRY(advance(parser));
     }
-    return mapping ? refuse_repeats(parser, node, path) : OK;
-}
-
-static const yaml_char_t *anchor_of(const yaml_event_t *event) {
-    if (event->type == YAML_SCALAR_EVENT) return event->data.scalar.anchor;
-    return event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor
-                                                   : event->data.sequence_start.anchor;
+    if (mapping) TRY(refuse_repeats(parser, node, path));
+    return merge ? node_merge(parser->job, node, merge, path) : OK;
 }
 
 static Status read_value(Parser *parser, size_t depth, const char *path, Node *node) {
@@ -162,9 +239,10 @@ static Status read_value(Parser *parser, size_t depth, const char *path, Node *n
     bool scalar = event->type == YAML_SCALAR_EVENT;
     TRY(spend(parser, scalar ? event->data.scalar.length : 0, depth, path));
     char *anchor = NULL;
-    if (anchor_of(event)) TRY(arena_format(parser->job->arena, &anchor, "%s", anchor_of(event)));
-    if (scalar && event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE) node->spelling = SPELT_TEXT;
-    TRY(scalar ? read_text(parser, path, &node->text) : read_children(parser, depth, path, node));
+    const char *tag = "", *given = (const char *)PROPERTY(event, anchor);
+    if (given) TRY(arena_format(parser->job->arena, &anchor, "%s", given));
+    TRY(read_tag(parser, path, &tag));
+    TRY(scalar ? read_scalar(parser, path, tag, node) : read_children(parser, depth, path, node));
     if (!anchor) return OK;
     if (parser->anchor_count == JOB_MAX_ANCHORS)
         return REFUSE(parser, path, "more than %d anchors", JOB_MAX_ANCHORS);

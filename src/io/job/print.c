@@ -18,7 +18,8 @@ static void print_quoted(FILE *out, const char *text) {
 }
 
 /* Keys are sorted, except the rows of a matrix, whose order may also be that of its columns. */
-static Status print_value(FILE *out, const Node *node) {
+static Status print_value(FILE *out, const Node *node, const char *stand_in) {
+    if (node->names_file && stand_in) return fputs(stand_in, out), OK;
     if (node->kind == NODE_SCALAR) {
         if (node->spelling == SPELT_TEXT) return print_quoted(out, node->text), OK;
         return fputs(node->text, out), OK;
@@ -34,17 +35,17 @@ static Status print_value(FILE *out, const Node *node) {
         const Node *item = sorted ? sorted[i] : next;
         if (i) fputs(", ", out);
         if (mapping) print_quoted(out, item->name), fputs(": ", out);
-        TRY(print_value(out, item));
+        TRY(print_value(out, item, stand_in));
     }
     fputc(mapping ? '}' : ']', out);
     return OK;
 }
 
 static Status print_section(FILE *out, const Job *job, const Node *section, const char *parent,
-                            int indent);
+                            int indent, const char *stand_in);
 
-static Status print_entry(FILE *out, const Job *job, const Node *node, const char *path,
-                          int indent) {
+static Status print_entry(FILE *out, const Job *job, const Node *node, const char *path, int indent,
+                          const char *stand_in) {
     const Key *key = rule_key(job, path);
     fprintf(out, "%*s", indent, "");
     if (strchr(rule_under(job, path)->path, '*') && !key)
@@ -53,17 +54,17 @@ static Status print_entry(FILE *out, const Job *job, const Node *node, const cha
         fputs(node->name, out);
     if ((!key || key->type == KEY_SWITCH) && node->count) {
         fputs(":\n", out);
-        return print_section(out, job, node, path, indent + 2);
+        return print_section(out, job, node, path, indent + 2, stand_in);
     }
     fputs(": ", out);
-    TRY(print_value(out, node));
+    TRY(print_value(out, node, stand_in));
     fputc('\n', out);
     return OK;
 }
 
 /* Keys come in the order of the tables, and then of their names. */
 static Status print_section(FILE *out, const Job *job, const Node *section, const char *parent,
-                            int indent) {
+                            int indent, const char *stand_in) {
     SCRATCH(scratch);
     Node **sorted = NULL;
     Rule *entries = NULL;
@@ -77,15 +78,20 @@ static Status print_section(FILE *out, const Job *job, const Node *section, cons
     }
     for (size_t rank = 0; rank < job->rule_count; rank++)
         for (size_t i = 0; i < section->count; i++)
-            if (ranks[i] == rank) TRY(print_entry(out, job, sorted[i], entries[i].path, indent));
+            if (ranks[i] == rank)
+                TRY(print_entry(out, job, sorted[i], entries[i].path, indent, stand_in));
     return OK;
 }
 
 Status job_resolved(const Job *job, char **yaml) {
+    return job_resolved_with(job, NULL, yaml);
+}
+
+Status job_resolved_with(const Job *job, const char *stand_in, char **yaml) {
     size_t length = 0;
     FILE *out = open_memstream(yaml, &length);
     if (!out) return FAIL(FAILED, "out of memory");
-    Status status = print_section(out, job, &job->root, "", 0);
+    Status status = print_section(out, job, &job->root, "", 0, stand_in);
     bool broken = ferror(out);
     broken |= fclose(out) != 0;
     TRY(arena_defer(job->arena, free, *yaml));

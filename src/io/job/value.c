@@ -150,7 +150,9 @@ static Status check_file(const KeySite *site, Node *node) {
     if (*beside != '/') TRY(arena_format(job->arena, &beside, "%s/%s", job->folder, node->text));
     node->spelling = SPELT_TEXT;
     bool exists = realpath(beside, found) || (node->set && realpath(node->text, found));
-    return arena_format(job->arena, &node->text, "%s", exists ? found : beside);
+    TRY(arena_format(job->arena, &node->text, "%s", exists ? found : beside));
+    node->names_file = true;
+    return job_list_file(job, site->path, node->text);
 }
 
 typedef Status Check(const KeySite *site, Node *node);
@@ -207,6 +209,7 @@ Status value_check(Job *job, const Key *key, Node *node, const char *path) {
         [KEY_SEED] = check_seed, [KEY_CHOICE] = check_choice, [KEY_RANGE] = check_range,
         [KEY_TEXT] = check_text, [KEY_FILE] = check_file,     [KEY_DATA] = check_data};
     KeySite site = {job, key, path};
+    if (key->type == KEY_SWITCH) return OK; /* as a default; the keys under it are checked singly */
     if (key->type == KEY_COUNTS) return check_list(&site, node, check_count);
     if (key->type == KEY_NAMES) return check_list(&site, node, check_text);
     return checks[key->type](&site, node);

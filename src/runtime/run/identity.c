@@ -52,20 +52,43 @@ static int quoted_length(const char *line) {
     return (int)size_min(strcspn(line, "\n"), LONGEST_QUOTE);
 }
 
-/* Quotes the first line that differs, or a long line from shortly before its difference. */
+static const char *past_quoted(const char *text) {
+    for (text++; *text && *text != '"'; text++) text += text[0] == '\\' && text[1];
+    return text + (*text != 0);
+}
+
+/* Moves both to their first difference. RUN_ANY_FILE in ours matches any quoted text. */
+static void skip_agreement(const char **theirs, const char **ours) {
+    for (;;) {
+        while (**ours && **theirs == **ours) {
+            ++*theirs;
+            ++*ours;
+        }
+        if (**theirs != '"' || strncmp(*ours, RUN_ANY_FILE, strlen(RUN_ANY_FILE)) != 0) return;
+        *theirs = past_quoted(*theirs);
+        *ours += strlen(RUN_ANY_FILE);
+    }
+}
+
+/* The start of the line that holds `at`, or of a long line, a place shortly before it. */
+static const char *quote_start(const char *text, const char *at) {
+    const char *start = at;
+    while (start > text && start[-1] != '\n' && at - start < LONGEST_QUOTE / 2) start--;
+    while (start < at && *start == ' ') start++;
+    return start;
+}
+
 static Status compare(Store *store, const char *key, const char *ours, const char *what) {
     SCRATCH(scratch);
     char *theirs = NULL;
     TRY(store_get_text(store, &scratch, "", key, &theirs));
-    if (strcmp(theirs, ours) == 0) return OK;
-    size_t at = 0, start = 0;
-    for (; theirs[at] == ours[at]; at++)
-        if (ours[at] == '\n') start = at + 1;
-    if (at - start > LONGEST_QUOTE / 2) start = at - LONGEST_QUOTE / 2;
-    while (start < at && ours[start] == ' ') start++;
+    const char *had = theirs, *has = ours;
+    skip_agreement(&had, &has);
+    if (!*had && !*has) return OK;
+    had = quote_start(theirs, had);
+    has = quote_start(ours, has);
     return FAIL(BAD_INPUT, "%s is the result of %s: it has \"%.*s\" where this run has \"%.*s\"",
-                store_path(store), what, quoted_length(theirs + start), theirs + start,
-                quoted_length(ours + start), ours + start);
+                store_path(store), what, quoted_length(had), had, quoted_length(has), has);
 }
 
 Status identity_check(Store *store, const RunIdentity *identity) {
@@ -74,7 +97,8 @@ Status identity_check(Store *store, const RunIdentity *identity) {
     TRY(compare(store, "command", identity->command, "another command"));
     TRY(compare(store, "version", COSTATE_VERSION, "another version of Costate"));
     TRY(compare(store, "sources", COSTATE_SOURCES, "a build of Costate from other sources"));
-    TRY(compare(store, "job", identity->job ? identity->job : "", "another job"));
+    const char *job = identity->unplaced_job ? identity->unplaced_job : identity->job;
+    TRY(compare(store, "job", job ? job : "", "another job"));
     return compare(store, "inputs", identity->inputs ? identity->inputs : "", "other input files");
 }
 

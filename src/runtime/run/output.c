@@ -17,6 +17,23 @@ static Status check_path(const char *path, bool *exists) {
                 S_ISDIR(facts.st_mode) ? "a directory" : "a device or pipe");
 }
 
+Status run_protect(const char *output, const char *input, const char *role) {
+    static const char *const ENDINGS[] = {"", ".checkpoint", ".partial", ".lock"};
+    SCRATCH(scratch);
+    char *real = NULL, *name = NULL;
+    struct stat read, written;
+    if (stat(input, &read) != 0) return OK;
+    TRY(lock_follow_links(&scratch, output, &real));
+    for (size_t i = 0; i < LENGTH(ENDINGS); i++) {
+        TRY(arena_format(&scratch, &name, "%s%s", real, ENDINGS[i]));
+        if (stat(name, &written) != 0) continue;
+        if (read.st_dev != written.st_dev || read.st_ino != written.st_ino) continue;
+        return FAIL(BAD_INPUT, "%s is both %s and %s; choose another output", i ? name : output,
+                    role, i ? "a working file of the output" : "the output");
+    }
+    return OK;
+}
+
 static Status read_ending(Run *run, const RunIdentity *identity) {
     SCRATCH(scratch);
     Store *store = NULL;

@@ -31,7 +31,11 @@ typedef struct {
     /* Defines every dataset and attribute that the run will write, and writes the constant ones. */
     Status (*lay_out)(void *context, Store *store);
     void *context;
+    /* Optional: `job` with RUN_ANY_FILE for each quoted file name, so that a folder may move. */
+    const char *unplaced_job;
 } RunIdentity;
+
+#define RUN_ANY_FILE "(a file)"
 
 /* Creates the output, or takes it up again. If it is already finished, nothing is touched, and
  * run_is_finished is true. The arena releases the run and its lock. Without a path, `identity`
@@ -94,6 +98,10 @@ Status run_loop(Run *run, const char *stage, const Loop *loop);
 void run_forget(Run *run, const char *stage);
 
 /* The rest needs no run, and is not collective. */
+
+/* BAD_INPUT if `input` is, by any path or link, the output or a file that a run keeps beside it.
+ * `role` is as "the job". */
+Status run_protect(const char *output, const char *input, const char *role);
 
 /* From now on USR1, TERM and INT stop any run that has an output. A second INT ends the process. */
 Status run_catch_signals(void);

@@ -4,6 +4,10 @@
 
 #include "core/arena.h"
 
+/* Before shard_start: whether the launcher's first task will do the work without this one. It does
+ * if the work is not collective, or if the tasks are shells, which do not start MPI. */
+bool shard_is_spare(bool collective);
+
 /* If this fails, shard_is_root is still true in just one of the launcher's processes. */
 Status shard_start(void);
 void shard_finish(void);

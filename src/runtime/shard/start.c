@@ -1,41 +1,17 @@
-/* Finding the launcher, and starting and ending MPI. */
+/* Starting and ending MPI. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/clock.h"
+#include "core/memory.h"
 #include "runtime/shard/internal.h"
+#include "runtime/shard/launch.h"
+
+/* Open MPI's threads, plug-ins and shared memory. Where they do not fit, it crashes or aborts. */
+static const size_t MPI_BYTES = (size_t)160 << 20;
 
 static int rank, ranks = 1;
 static bool started, broken;
-
-/* What the environment says of this process. `tasks` is 0 where the launcher does not tell. */
-typedef struct {
-    long task, tasks;
-    bool has_pmix;
-} Launch;
-
-static long variable(const char *name, long absent) {
-    const char *text = getenv(name);
-    return text && *text ? strtol(text, NULL, 10) : absent;
-}
-
-/* A batch script has no step, SLURM's own steps have huge numbers, and `srun --pty` is a shell. */
-static bool in_slurm_step(void) {
-    long step = variable("SLURM_STEP_ID", -1);
-    return step >= 0 && step < 0xfffffff0L && !getenv("SLURM_PTY_PORT");
-}
-
-static Launch read_launch(void) {
-    bool has_pmix = getenv("PMIX_RANK") != NULL;
-    if (getenv("OMPI_COMM_WORLD_SIZE"))
-        return (Launch){variable("OMPI_COMM_WORLD_RANK", 0), variable("OMPI_COMM_WORLD_SIZE", 1),
-                        true};
-    if (getenv("PMI_SIZE"))
-        return (Launch){variable("PMI_RANK", 0), variable("PMI_SIZE", 1), has_pmix};
-    if (in_slurm_step())
-        return (Launch){variable("SLURM_PROCID", 0), variable("SLURM_STEP_NUM_TASKS", 1), has_pmix};
-    return (Launch){variable("PMIX_RANK", 0), has_pmix ? 0 : 1, has_pmix};
-}
 
 /* Open MPI aborts without PMIx, unless it was built for another interface and is told to use it. */
 static bool can_join(Launch launch) {
@@ -48,22 +24,31 @@ static bool can_join(Launch launch) {
 }
 
 /* The others linger, since a launcher may kill the first task as soon as one of them exits. */
-static Status refuse_launch(Launch launch) {
+static Status give_up(Launch launch, Status status) {
     rank = (int)launch.task;
     if (rank != 0) clock_sleep(1);
-    return FAIL(BAD_INPUT,
-                "the launcher started %ld separate copies that cannot join one MPI run. Start them "
-                "with `srun --mpi=pmix`, or with the mpirun of %s",
-                launch.tasks, shard_library());
+    return status;
+}
+
+static Status refuse_launch(Launch launch) {
+    error_set("the launcher started %ld separate copies that cannot join one MPI run. Start them "
+              "with `srun --mpi=pmix`, or with the mpirun of %s",
+              launch.tasks, shard_library());
+    return give_up(launch, BAD_INPUT);
+}
+
+bool shard_is_spare(bool collective) {
+    Launch launch = launch_read();
+    return launch.task != 0 && (!collective || launch.tasks == 1);
 }
 
 Status shard_start(void) {
-    Launch launch = read_launch();
+    Launch launch = launch_read();
     if (started || launch.tasks == 1) return OK;
     if (!can_join(launch)) return refuse_launch(launch);
+    if (memory_check_room(MPI_BYTES, "MPI") != OK) return give_up(launch, FAILED);
     /* On one node, Open MPI need not spend a fifth of a second looking for a network. */
-    if (variable("OMPI_COMM_WORLD_LOCAL_SIZE", -1) == launch.tasks)
-        setenv("OMPI_MCA_pml", "ob1", 0);
+    if (launch.on_one_node) setenv("OMPI_MCA_pml", "ob1", 0);
     int granted = 0; /* Funnelled, since OpenBLAS keeps idle threads even when it uses one. */
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS)
         return FAIL(FAILED, "MPI did not start");

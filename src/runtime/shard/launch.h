@@ -1,0 +1,12 @@
+/* What the environment says of how this process was started. Private to this folder. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct {
+    long task;
+    long tasks; /* that are to work together; 0 where the launcher does not tell */
+    bool has_pmix, on_one_node;
+} Launch;
+
+Launch launch_read(void);
