@@ -20,9 +20,18 @@ investor: {risk_aversion: 3, horizon: 1}
 states: {count: 2}
 harvest: {paths: 256, steps: 2, outer_paths: 64, inner_paths: 2, estimator: raw_moment}
 """
+WIDE = """\
+market: {generate: {kind: lko, assets: 100}}
+investor: {risk_aversion: 3, horizon: 1}
+constraints: {long_only: true, max_total: 1}
+policy: {train: {epochs: 2, batch: 4096, hidden: [256, 256]}}
+states: {count: 2000}
+harvest: {paths: 64, steps: 2}
+"""
 JOBS = {
     "small": TWO_ASSETS,
     "large": LARGE,
+    "wide": WIDE,
     "quickstart": ROOT / "jobs/quickstart.yaml",
     "diffusion": ROOT / "jobs/diffusion/gaussian.yaml",
     "backtest": ROOT / "jobs/backtest/job.yaml",
@@ -30,14 +39,14 @@ JOBS = {
 NOT_LOADED = 127  # the system's loader could not map the libraries, and says so
 
 
-def capped(job, out, ranks, cap):
+def capped(job, out, ranks, cap, seconds=300):
     """The exit status, the messages and the seconds of a run under `ulimit CAP`."""
     shell = ["sh", "-c", f'ulimit {cap} && exec "$@"', "-"]
     words = [*launcher(ranks), *shell, COSTATE, "run", job, "-o", out, "--force", "-q"]
     began = time.monotonic()
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
         try:
-            errors = run.communicate(timeout=120)[1]
+            errors = run.communicate(timeout=seconds)[1]
         except subprocess.TimeoutExpired:
             os.killpg(run.pid, signal.SIGKILL)
             raise
@@ -54,9 +63,8 @@ def sweep(folder, name, ranks, caps):
     assert usual_status in FINISHED, errors
     expected, finished = contents(out), []
     for cap in caps:
-        status, errors, seconds = capped(job, out, ranks, cap)
+        status, errors, seconds = capped(job, out, ranks, cap, 2 * usual_seconds + 10)
         print(f"{name} on {ranks}, {cap}: {status} in {seconds:.1f} s of {usual_seconds:.1f}")
-        assert seconds < 2 * usual_seconds + 10
         finished.append(status == usual_status)
         if status == usual_status:
             assert not differences(out, expected)
@@ -75,7 +83,7 @@ def test_a_few_caps(tmp_path):
 
 
 def test_a_cap_on_two_ranks(tmp_path):
-    assert sweep(tmp_path, "small", 2, ["-v 150000", "-v 1000000"]) == [False, True]
+    assert sweep(tmp_path, "small", 2, ["-v 250000", "-v 1000000"]) == [False, True]
 
 
 @pytest.mark.slow
@@ -83,5 +91,5 @@ def test_a_cap_on_two_ranks(tmp_path):
 @pytest.mark.parametrize("name", JOBS)
 def test_every_cap(tmp_path, name, ranks):
     step = int(os.environ.get("COSTATE_CAP_STEP", "25"))
-    megabytes = [*range(100, 500, step), 500, 600, 800, 1000]
+    megabytes = [*range(100, 400, step), 400, 500, 700, 1000]
     assert sweep(tmp_path, name, ranks, [f"-v {size * 1000}" for size in megabytes])[-1]

@@ -278,7 +278,7 @@ def test_a_scaling_study_fits_on_whole_nodes(cluster, job, folder):
         "#!/bin/sh\nprintf '# time: 1\\n# memory: 2000\\n# file size: 1\\n'\n", encoding="ascii"
     )
     program.chmod(0o755)
-    study = ["scaling", job, "-o", folder / "study", "-n", "1", "--sbatch=--hold"]
+    study = ["scaling", job, "-o", folder / "study", "-n", "1"]
     assert "Submitted gather" in cluster("env", f"COSTATE={program}", SUBMIT, *study).stdout
 
 

@@ -50,7 +50,8 @@ Launch launch_read(void) {
         launch.task = variable("OMPI_COMM_WORLD_RANK", 0);
         launch.tasks = variable("OMPI_COMM_WORLD_SIZE", 1);
         launch.has_pmix = true;
-        launch.on_one_node = variable("OMPI_COMM_WORLD_LOCAL_SIZE", -1) == launch.tasks;
+        launch.tasks_here = variable("OMPI_COMM_WORLD_LOCAL_SIZE", 0);
+        launch.on_one_node = launch.tasks_here == launch.tasks;
     } else if (in_slurm_shell()) {
         launch.task = variable("SLURM_PROCID", 0);
     } else if (getenv("PMI_SIZE")) {
@@ -59,6 +60,7 @@ Launch launch_read(void) {
     } else if (in_slurm_step()) {
         launch.task = variable("SLURM_PROCID", 0);
         launch.tasks = variable("SLURM_STEP_NUM_TASKS", 1);
+        launch.tasks_here = variable("SLURM_STEP_TASKS_PER_NODE", 0);
     } else if (launch.has_pmix) {
         launch.task = variable("PMIX_RANK", 0);
         launch.tasks = 0;

@@ -1,4 +1,5 @@
 /* Starting and ending MPI. */
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,8 +8,8 @@
 #include "runtime/shard/internal.h"
 #include "runtime/shard/launch.h"
 
-/* Open MPI's threads, plug-ins and shared memory. Where they do not fit, it crashes or aborts. */
-static const size_t MPI_BYTES = (size_t)160 << 20;
+/* Open MPI's threads and plug-ins, and the memory that it shares with each rank on the node. */
+enum { MPI_BYTES = 128 << 20, NEIGHBOUR_BYTES = 5 << 20 };
 
 static int rank, ranks = 1;
 static bool started, broken;
@@ -37,6 +38,15 @@ static Status refuse_launch(Launch launch) {
     return give_up(launch, BAD_INPUT);
 }
 
+/* Refused memory as it starts, Open MPI crashes or hangs. Each of its threads would reserve a heap
+ * of 64 MB, if there were room for that, and so could leave none for the rest. */
+static Status make_room(Launch launch) {
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 1);
+#endif
+    return memory_check_room(MPI_BYTES + (size_t)launch.tasks_here * NEIGHBOUR_BYTES, "MPI");
+}
+
 bool shard_is_spare(bool collective) {
     Launch launch = launch_read();
     return launch.task != 0 && (!collective || launch.tasks == 1);
@@ -46,7 +56,7 @@ Status shard_start(void) {
     Launch launch = launch_read();
     if (started || launch.tasks == 1) return OK;
     if (!can_join(launch)) return refuse_launch(launch);
-    if (memory_check_room(MPI_BYTES, "MPI") != OK) return give_up(launch, FAILED);
+    if (make_room(launch) != OK) return give_up(launch, FAILED);
     /* On one node, Open MPI need not spend a fifth of a second looking for a network. */
     if (launch.on_one_node) setenv("OMPI_MCA_pml", "ob1", 0);
     int granted = 0; /* Funnelled, since OpenBLAS keeps idle threads even when it uses one. */
