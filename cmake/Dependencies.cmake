@@ -23,12 +23,7 @@ costate_require(YAML yaml.h yaml)
 costate_require(OPENBLAS cblas.h openblas)
 costate_require(LAPACKE lapacke.h lapacke openblas)
 costate_require(SLEEF sleef.h sleef)
-
-# The C library has iconv, but a prefix with GNU libiconv, as conda's is, hides its header.
-find_library(ICONV_LIBRARY iconv)
-if(ICONV_LIBRARY)
-  target_link_libraries(costate_dependencies INTERFACE ${ICONV_LIBRARY})
-endif()
+costate_require(UTF8PROC utf8proc.h utf8proc)
 
 # Clusters and conda-forge lack the next two, so a pinned copy is fetched when one is missing.
 # -DFETCHCONTENT_SOURCE_DIR_LIBCSV=... and ..._RANDOM123=... name local source folders instead.

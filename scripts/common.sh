@@ -8,7 +8,7 @@ MPIRUN=(mpirun --allow-run-as-root --oversubscribe -n 2)
 
 BUILD_PACKAGES=(gcc libc6-dev make cmake ninja-build pkg-config openmpi-bin libopenmpi-dev
   libhdf5-dev libopenblas-dev liblapacke-dev libsleef-dev libyaml-dev libcsv-dev librandom123-dev
-  zlib1g-dev)
+  libutf8proc-dev zlib1g-dev)
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-numpy python3-scipy python3-h5py python3-yaml
   python3-xarray python3-h5netcdf python3-netcdf4 python3-pandas python3-matplotlib python3-sklearn
   python3-hypothesis python3-venv python3-build python3-wheel python3-setuptools python3-pip

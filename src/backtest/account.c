@@ -25,7 +25,7 @@ void account_value(Account *account, size_t day, double *trades) {
     account->row = backtest->first + day;
     const double *prices = prices_of(account);
     double invested = 0, *shares = account->shares, *values = account->holdings;
-    if (day) account->cash *= exp(backtest->rules.rate / backtest->rules.per_year);
+    if (day) account->cash *= exp(backtest->panel.cash[account->row] / backtest->rules.per_year);
     for (size_t i = 0; i < n; i++) {
         trades[i] = 0;
         if (shares[i] != 0 && backtest->panel.quotes[account->row * n + i] == UNLISTED) {

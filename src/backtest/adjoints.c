@@ -224,7 +224,8 @@ static Status estimate(Session *session) {
     double epochs = (double)(actor->epochs + (backtest_refits(backtest) - 1) * actor->warm_epochs);
     double states = 0;
     for (size_t day = 0; day < backtest->days; day++)
-        states += backtest->source->predictors.fresh[backtest_known_row(backtest, day)];
+        states +=
+            predictors_are_fresh(&backtest->source->predictors, backtest_known_row(backtest, day));
     double paths = 3 * (epochs * (double)actor->batch + states * 1.5 * (double)actor->paths);
     double seconds = paths * steps * (n * (n / 2 + 2 * width) + width * width) * SECONDS_A_PRODUCT;
     double bytes = 8 * (double)(backtest->aversion_count * backtest->days *

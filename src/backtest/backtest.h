@@ -38,6 +38,7 @@ typedef struct {
     size_t delisting_after;
     double delisting_return;
     ForecastMethod method;
+    CovarianceMethod estimator;
     double penalty;
     size_t forecast_refit;
     ActorRules actor;
@@ -46,15 +47,16 @@ typedef struct {
 /* A name has a price, has lacked one briefly, or is not listed. */
 typedef enum { UNLISTED, HALTED, QUOTED } Quote;
 
-/* Each array is rows x assets. */
+/* Each array but `cash` is rows x assets. */
 typedef struct {
     size_t rows, assets;
-    double *returns;   /* NaN in gaps */
+    double *returns;   /* for estimates: as if cash had earned rules.rate; NaN in long gaps */
     double *prices;    /* the last one known */
     uint8_t *quotes;   /* a Quote */
-    uint32_t *streaks; /* returns without a gap up to the row */
+    uint32_t *streaks; /* returns without a long gap up to the row */
     bool *members;     /* null if all names are */
     double *forecasts; /* yearly, over the rate, as known at the row; null if the walk makes them */
+    double *cash;      /* the yearly rate that cash earned up to each row */
 } Panel;
 
 typedef struct {

@@ -93,6 +93,9 @@ static Status open_history(Arena *arena, Job *job, Backtest *backtest) {
             calibrator_open(arena, settings, backtest->rules.rate, backtest->source));
     backtest->rules.per_year = backtest->source->history.periods_per_year;
     backtest->rules.mean_shrinkage = settings->mean_shrinkage;
+    backtest->rules.estimator = settings->estimator;
+    if (settings->first_date)
+        return JOB_FAIL(job, "market.history.first_date", "a backtest takes backtest.first_date");
     backtest->factors = backtest->source->predictors.count;
     return job_default(job, "market.history.periods_per_year", "%.17g", backtest->rules.per_year);
 }

@@ -6,7 +6,6 @@
 #include "backtest/adjoints.h"
 #include "backtest/ridge.h"
 #include "backtest/universe.h"
-#include "history/date.h"
 
 enum { LEAST_DAYS = 2 };
 
@@ -49,6 +48,7 @@ static const char *lack_at(const Loading *loading, size_t row) {
     const Backtest *backtest = loading->backtest;
     const Panel *panel = &backtest->panel;
     size_t known = row - backtest->rules.delay, n = panel->assets, k = backtest->factors;
+    if (row + 1 < panel->rows && isnan(panel->cash[row + 1])) return "the cash rate has no value";
     if (loading->listed && !loading->listed[row])
         return "the membership file has no name of the history in that year";
     if (panel->forecasts && count_gaps(panel->forecasts + known * n, n) == n)
@@ -77,25 +77,13 @@ static const char *obstacle_at(const Loading *loading, size_t row) {
                : "no name has a whole `window` without gaps before it";
 }
 
-/* The first row in the stated day, month or year, or after it. */
-static Status row_from(const Backtest *backtest, const char *date, size_t *row) {
-    const History *history = &backtest->source->history;
-    TRY(history_rows_through(history, date, row));
-    WrittenDate written = date_scan(date);
-    Date start = written.part[0];
-    if (history->calendar != CALENDAR_COUNTER)
-        start = written.form == FORM_DAY
-                    ? date_resolve(written, DATES_YMD)
-                    : 10000 * start + (written.form == FORM_MONTH ? 100 * written.part[1] : 0);
-    while (*row && history->dates[*row - 1] >= start) --*row;
-    return OK;
-}
-
 static Status choose_first(const Loading *loading, size_t last) {
     Backtest *backtest = loading->backtest;
     const char *stated = loading->requests.first_date;
     size_t row = 0;
-    if (stated) JOB_TRY(loading->job, "backtest.first_date", row_from(backtest, stated, &row));
+    if (stated)
+        JOB_TRY(loading->job, "backtest.first_date",
+                history_rows_before(&backtest->source->history, stated, &row));
     if (row + LEAST_DAYS > last)
         return JOB_FAIL(loading->job, "backtest.first_date",
                         "fewer than %d periods are left before the last date, %s", LEAST_DAYS,
@@ -162,10 +150,10 @@ static Status check_universes(const Loading *loading) {
 static Status check_splits(const Backtest *backtest) {
     const Rules *rules = &backtest->rules;
     size_t start = backtest_known_row(backtest, 0) + 1 - rules->window;
-    if (backtest->source->settings->verified_jumps) return OK;
     if (rules->method == FORECAST_RIDGE) start -= size_min(start, ridge_first_row(rules));
-    return history_check_splits(&backtest->source->history, start,
-                                backtest->first + backtest->days + 1);
+    return history_check_jumps(&backtest->source->history,
+                               !backtest->source->settings->verified_jumps, start,
+                               backtest->first + backtest->days + 1);
 }
 
 Status backtest_load(Arena *arena, Job *job, Backtest *backtest) {

@@ -14,7 +14,8 @@ Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEsti
     TRY(NEW(arena, estimate->names, n));
     TRY(NEW(arena, estimate->covariance, n * n));
     TRY(NEW(arena, estimate->compact, n * n));
-    TRY(ledoit_wolf_create(arena, backtest->panel.returns, n, &estimate->estimator));
+    TRY(covariance_create(arena, backtest->panel.returns, n, backtest->rules.estimator,
+                          &estimate->estimator));
     return ridge_create(arena, backtest, &estimate->ridge);
 }
 
@@ -30,8 +31,8 @@ static void estimate_moments(MarketEstimate *estimate) {
     size_t n = estimate->backtest->panel.assets;
     double *into = window->count == n ? estimate->covariance : estimate->compact;
     if (window->count)
-        ledoit_wolf_estimate(estimate->estimator, window, estimate->backtest->rules.per_year,
-                             estimate->means, into);
+        covariance_estimate(estimate->estimator, window, estimate->backtest->rules.per_year,
+                            estimate->means, into);
     if (window->count < n) universe_spread(window, into, n, estimate->covariance);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     double *covariance;     /* yearly */
     double *drift_variance; /* of the forecast's changes, a year, as of its last refit */
     size_t *names;
-    LedoitWolf *estimator;
+    RollingCovariance *estimator;
     Ridge ridge;
     double *means, *compact, *rows[2];
 } MarketEstimate;

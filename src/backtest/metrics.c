@@ -13,11 +13,12 @@ typedef struct {
 } TrackTotals;
 
 /* An excess return at the level of rounding counts as 0, so that no ratio is made of noise. */
-static TrackTotals add_up(Track track, const size_t *order, size_t days, double cash_growth) {
+static TrackTotals add_up(Track track, const size_t *order, size_t days,
+                          const double *cash_growth) {
     TrackTotals totals = {.level = 1, .peak = 1};
     for (size_t j = 0; j < days; j++) {
         size_t d = order[j];
-        double growth = track.wealth[d + 1] / track.wealth[d], excess = growth - cash_growth;
+        double growth = track.wealth[d + 1] / track.wealth[d], excess = growth - cash_growth[d];
         if (fabs(excess) < 1e-15) excess = 0;
         totals.excess += excess;
         totals.squares += excess * excess;
@@ -37,9 +38,10 @@ static double ratio(double above, double below) {
 }
 
 /* Of the days in `order`. A ruined strategy has no figures. */
-static void measure(const Backtest *backtest, Track track, const size_t *order, double *figures) {
+static void measure(const Backtest *backtest, Track track, const size_t *order,
+                    const double *cash_growth, double *figures) {
     double days = (double)backtest->days, per_year = backtest->rules.per_year;
-    TrackTotals totals = add_up(track, order, backtest->days, exp(backtest->rules.rate / per_year));
+    TrackTotals totals = add_up(track, order, backtest->days, cash_growth);
     double mean = totals.excess / days, compound = pow(totals.level, per_year / days) - 1;
     double volatility = sqrt(per_year * fmax(totals.squares - days * mean * mean, 0) / (days - 1));
     const double all[METRICS] = {compound,
@@ -69,8 +71,9 @@ static void resample(const Backtest *backtest, size_t number, size_t *order) {
 }
 
 static void measure_all(const Backtest *backtest, const Track *tracks, const size_t *order,
-                        Figures figures) {
-    for (size_t s = 0; s < STRATEGIES; s++) measure(backtest, tracks[s], order, figures[s]);
+                        const double *cash_growth, Figures figures) {
+    for (size_t s = 0; s < STRATEGIES; s++)
+        measure(backtest, tracks[s], order, cash_growth, figures[s]);
     for (size_t s = 1; s < STRATEGIES; s++)
         for (size_t m = 0; m < METRICS; m++)
             figures[STRATEGIES + s - 1][m] = figures[DECODER][m] - figures[s][m];
@@ -81,11 +84,17 @@ Status metrics_score(const Backtest *backtest, const Track tracks[STRATEGIES], S
     size_t *order = NULL;
     Figures drawn, sum = {{0}}, squares = {{0}};
     TRY(NEW(&scratch, order, backtest->days));
-    for (size_t d = 0; d < backtest->days; d++) order[d] = d;
-    measure_all(backtest, tracks, order, scores->value);
+    double *cash_growth = NULL;
+    TRY(NEW(&scratch, cash_growth, backtest->days));
+    for (size_t d = 0; d < backtest->days; d++) {
+        order[d] = d;
+        cash_growth[d] =
+            exp(backtest->panel.cash[backtest->first + d + 1] / backtest->rules.per_year);
+    }
+    measure_all(backtest, tracks, order, cash_growth, scores->value);
     for (size_t number = 0; number < backtest->rules.resamples; number++) {
         resample(backtest, number, order);
-        measure_all(backtest, tracks, order, drawn);
+        measure_all(backtest, tracks, order, cash_growth, drawn);
         for (size_t s = 0; s < LENGTH(drawn); s++)
             for (size_t m = 0; m < METRICS; m++) {
                 double deviation = drawn[s][m] - scores->value[s][m];

@@ -76,6 +76,7 @@ static Status lay_out(Session *session) {
     TRY(write_variants(backtest, store));
     TRY(store_put(store, "backtest/price", "date,asset",
                   panel->prices + backtest->first * panel->assets));
+    TRY(store_put(store, "backtest/cash_rate", "date", panel->cash + backtest->first));
     TRY(write_universe(backtest, store));
     return write_attributes(backtest, store);
 }
@@ -94,6 +95,7 @@ static Status share(Session *session) {
     if (!shard_is_root()) backtest->source = NULL;
     Panel *panel = &backtest->panel;
     size_t cells = panel->rows * panel->assets;
+    TRY(SHARE(arena, panel->cash, panel->rows));
     TRY(SHARE(arena, panel->returns, cells));
     TRY(SHARE(arena, panel->prices, cells));
     TRY(SHARE(arena, panel->quotes, cells));

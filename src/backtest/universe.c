@@ -8,7 +8,7 @@ bool universe_is_estimable(const Backtest *backtest, size_t traded, size_t asset
     const Rules *rules = &backtest->rules;
     size_t now = traded * panel->assets + asset, known = now - rules->delay * panel->assets;
     size_t signals = rules->method == FORECAST_RIDGE ? rules_periods(rules, 1) : 0;
-    return panel->quotes[now] == QUOTED && (!panel->members || panel->members[now]) &&
+    return panel->quotes[now] != UNLISTED && (!panel->members || panel->members[now]) &&
            panel->streaks[known] >= size_max(rules->window, signals);
 }
 

@@ -44,20 +44,46 @@ static int compare_entries(const void *a, const void *b) {
     return left->line < right->line ? -1 : 1;
 }
 
-static Status count_dates(const char *path, const DatedRow *entries, size_t count, size_t width,
-                          Sheet *sheet) {
+static Status count_dates(const char *path, const DatedRow *entries, size_t count, Sheet *sheet) {
     sheet->rows = 1;
-    for (const DatedRow *entry = entries + 1; entry < entries + count; entry++) {
-        sheet->rows += entry->date != entry[-1].date;
-        if (entry->date != entry[-1].date || entry->column != entry[-1].column) continue;
-        bool is_long = width < sheet->columns;
-        return FAIL_AT(path, entry->line, "the date %s is repeated from line %u%s%s",
-                       history_date_text(sheet->calendar, entry->date).text, entry[-1].line,
-                       is_long ? " for " : "", is_long ? sheet->names[entry->column] : "");
-    }
+    for (size_t i = 1; i < count; i++) sheet->rows += entries[i].date != entries[i - 1].date;
     if (sheet->rows * sheet->columns <= TABLE_MAX_CELLS) return OK;
     return FAIL(BAD_INPUT, "%s: %zu dates by %zu names pass the limit of %d numbers", path,
                 sheet->rows, sheet->columns, TABLE_MAX_CELLS);
+}
+
+/* Fills the gaps of `cells` from an entry whose date has come before. */
+static Status merge(const char *path, const DatedRow *entry, const double *values, size_t width,
+                    double *cells, Sheet *sheet) {
+    for (size_t i = 0; i < width; i++) {
+        if (isnan(cells[i])) cells[i] = values[i];
+        if (isnan(values[i]) || values[i] == cells[i]) continue;
+        DateText date = history_date_text(sheet->calendar, entry->date);
+        if (entry->written.minute != entry[-1].written.minute)
+            return FAIL_AT(path, entry->line,
+                           "%s has values at several times of day, as on line %u; intraday rows "
+                           "are not supported, so keep each day's last",
+                           date.text, entry[-1].line);
+        sheet->clashed = true;
+        return FAIL_AT(
+            path, entry->line,
+            "the date %s is repeated from line %u, with another value of \"%s\"; remove "
+            "the wrong row, or set `date_column` or `name_column` if those were mistaken",
+            date.text, entry[-1].line, sheet->names[entry->column + i]);
+    }
+    return OK;
+}
+
+/* A spreadsheet counts days from the end of 1899. No row counter starts so high. */
+static void recognise_serials(Sheet *sheet) {
+    enum { UNIX_SERIAL = 25569, DAY_SECONDS = 86400 };
+    if (sheet->calendar != CALENDAR_COUNTER || sheet->dates[0] < 9000 ||
+        sheet->dates[sheet->rows - 1] > 80000)
+        return;
+    sheet->calendar = CALENDAR_DAYS;
+    for (size_t row = 0; row < sheet->rows; row++)
+        sheet->dates[row] = date_resolve(
+            date_of_unix((int64_t)(sheet->dates[row] - UNIX_SERIAL) * DAY_SECONDS), DATES_YMD);
 }
 
 static void recognise_years(Sheet *sheet) {
@@ -76,19 +102,30 @@ Status sheet_arrange(Arena *arena, const SheetRequest *request, DatedRow *entrie
     sheet->calendar = date_calendar(entries[0].written);
     for (size_t i = 0; i < count; i++) entries[i].date = date_resolve(entries[i].written, order);
     qsort(entries, count, sizeof(DatedRow), compare_entries);
-    TRY(count_dates(request->path, entries, count, width, sheet));
+    TRY(count_dates(request->path, entries, count, sheet));
     TRY(NEW(arena, sheet->dates, sheet->rows));
     TRY(NEW(arena, sheet->lines, sheet->rows));
     TRY(NEW(arena, sheet->values, sheet->rows * sheet->columns));
     for (size_t i = 0; i < sheet->rows * sheet->columns; i++) sheet->values[i] = NAN;
+    size_t merged = 0, example = 0;
     for (size_t i = 0, row = 0; i < count; i++) {
         const DatedRow *entry = &entries[i];
         row += i > 0 && entry->date != entry[-1].date;
         sheet->dates[row] = entry->date;
         if (!sheet->lines[row] || entry->line < sheet->lines[row]) sheet->lines[row] = entry->line;
-        memcpy(sheet->values + row * sheet->columns + entry->column, values + entry->index * width,
-               width * sizeof(double));
+        double *cells = sheet->values + row * sheet->columns + entry->column;
+        if (i == 0 || entry->date != entry[-1].date || entry->column != entry[-1].column) {
+            memcpy(cells, values + entry->index * width, width * sizeof(double));
+            continue;
+        }
+        TRY(merge(request->path, entry, values + entry->index * width, width, cells, sheet));
+        if (!merged++) example = entry->line;
     }
+    if (merged)
+        notice("%s: %zu row(s), such as line %zu, repeat a date without contradicting it, and are "
+               "merged",
+               request->path, merged, example);
+    recognise_serials(sheet);
     recognise_years(sheet);
     return OK;
 }

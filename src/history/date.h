@@ -8,6 +8,7 @@ typedef struct {
     int32_t part[3];
     uint8_t form; /* a DateForm */
     bool short_year;
+    int16_t minute; /* of the day, which only tells rows apart */
 } WrittenDate;
 
 typedef enum {
@@ -18,8 +19,11 @@ typedef enum {
     FORM_COUNTER,
 } DateForm;
 
-/* A time of day is ignored. */
 WrittenDate date_scan(const char *text);
+WrittenDate date_of_unix(int64_t seconds);
+
+/* Whether the text starts as 16:00 does. */
+bool date_is_clock_time(const char *text);
 
 /* The date, or -1 if there is none such. */
 Date date_resolve(WrittenDate written, DateOrder order);

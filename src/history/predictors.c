@@ -20,7 +20,7 @@ static size_t find_series(const Sheet *sheet, const char *text, size_t length) {
     memcpy(name, text, length);
     size_t loose = TABLE_ABSENT, matches = 0;
     for (size_t column = 0; column < sheet->columns; column++) {
-        if (strcmp(sheet->names[column], name) == 0) return column;
+        if (labels_equal(sheet->names[column], name)) return column;
         if (strcasecmp(sheet->names[column], name) == 0) loose = column, matches++;
     }
     return matches == 1 ? loose : TABLE_ABSENT;
@@ -71,7 +71,7 @@ static void date_at_period_end(Sheet *sheet, const History *history, int step) {
 }
 
 /* Against a monthly series, the last trading day of a month stands for its end. */
-static Date knowledge_date(const History *history, size_t t, Calendar series) {
+Date series_knowledge_date(const History *history, size_t t, Calendar series) {
     Date date = history->dates[t];
     if (series == CALENDAR_COUNTER) return date;
     Date end = date_month_end(date, 0);
@@ -80,41 +80,69 @@ static Date knowledge_date(const History *history, size_t t, Calendar series) {
     return series != CALENDAR_DAYS && end - date <= slack ? end : date;
 }
 
-Status predictors_align(const char *path, Sheet *sheet, const History *history, size_t lag,
-                        size_t *rows) {
+Status series_prepare(const char *path, Sheet *sheet, const History *history, int *step) {
     if ((sheet->calendar == CALENDAR_COUNTER) != (history->calendar == CALENDAR_COUNTER))
         return FAIL(BAD_INPUT,
                     "%s and %s cannot be aligned: one has dates and the other counts rows",
                     history->path, path);
-    int step = 0;
-    TRY(date_median_step(sheet->calendar, sheet->dates, sheet->rows, &step));
-    date_at_period_end(sheet, history, step);
-    int holidays = sheet->calendar == CALENDAR_COUNTER ? 0 : 6;
+    if (sheet->rows < 2) return FAIL(BAD_INPUT, "%s has only one date", path);
+    TRY(date_median_step(sheet->calendar, sheet->dates, sheet->rows, step));
+    date_at_period_end(sheet, history, *step);
+    return OK;
+}
+
+/* Past the file's last row time goes on in whole steps, and lagged rows still become known. */
+Status predictors_align(const char *path, Sheet *sheet, const History *history, size_t lag,
+                        size_t *rows) {
+    int step = 0, holidays = sheet->calendar == CALENDAR_COUNTER ? 0 : 6;
+    TRY(series_prepare(path, sheet, history, &step));
     for (size_t t = 0, known = 0; t < history->periods; t++) {
-        Date date = knowledge_date(history, t, sheet->calendar);
+        Date date = series_knowledge_date(history, t, sheet->calendar);
         while (known < sheet->rows && sheet->dates[known] <= date) known++;
         rows[t] = TABLE_ABSENT;
-        if (known <= lag) continue;
+        if (!known) continue;
         int age = date_serial(sheet->calendar, date) -
                   date_serial(sheet->calendar, sheet->dates[known - 1]);
-        double oldest = known == sheet->rows ? 0.9 * step : step + holidays;
-        if (age <= oldest) rows[t] = known - 1 - lag;
+        size_t reached = known + (known == sheet->rows ? (size_t)(age / (0.9 * step + 1e-9)) : 0);
+        if (known < sheet->rows && age > step + holidays) continue;
+        if (reached > lag && reached - lag <= sheet->rows) rows[t] = reached - 1 - lag;
     }
     return OK;
 }
 
-static Status fill_series(const Sheet *sheet, const size_t *rows, size_t periods, size_t index,
-                          Predictors *predictors) {
+/* A daily series keeps its last value over its own holidays. */
+static void fill_series(const Sheet *sheet, const PredictorFormula *formula, const size_t *rows,
+                        size_t periods, size_t stride, double *values) {
+    for (size_t t = 0; t < periods; t++) {
+        values[t * stride] = NAN;
+        for (size_t row = rows[t]; row != TABLE_ABSENT && isnan(values[t * stride]); row--) {
+            int age = date_serial(sheet->calendar, sheet->dates[rows[t]]) -
+                      date_serial(sheet->calendar, sheet->dates[row]);
+            if (age > (sheet->calendar == CALENDAR_DAYS ? 5 : 0)) break;
+            values[t * stride] = evaluate(formula, sheet->values + row * sheet->columns);
+        }
+    }
+}
+
+static Status add_predictor(Sheet *sheet, const History *history, size_t index, size_t lag,
+                            Predictors *predictors) {
+    SCRATCH(scratch);
     PredictorFormula formula;
+    size_t *rows = NULL, periods = history->periods, k = predictors->count;
     if (!parse_formula(sheet, predictors->names[index], &formula))
         return FAIL(BAD_INPUT,
                     "%s: the predictor \"%.80s\" is not a column (such as \"%s\"), A/B or "
                     "A-B of two columns, or the log( ) of one of those",
                     predictors->path, predictors->names[index], sheet->names[0]);
-    for (size_t t = 0; t < periods; t++)
-        predictors->values[t * predictors->count + index] =
-            rows[t] == TABLE_ABSENT ? NAN
-                                    : evaluate(&formula, sheet->values + rows[t] * sheet->columns);
+    TRY(NEW(&scratch, rows, periods));
+    TRY(predictors_align(predictors->path, sheet, history, lag, rows));
+    predictors->combined[index] = formula.operation;
+    fill_series(sheet, &formula, predictors->rows, periods, k, predictors->dated + index);
+    fill_series(sheet, &formula, rows, periods, k, predictors->values + index);
+    for (size_t t = 0; t < periods; t++) {
+        size_t known = rows[t] == TABLE_ABSENT ? 0 : rows[t] + 1;
+        predictors->public[t] = index ? size_min(predictors->public[t], known) : known;
+    }
     return OK;
 }
 
@@ -126,19 +154,17 @@ Status predictors_load(Arena *arena, const HistorySettings *settings, const Hist
     if (asked->count < 1 || asked->count > MAX_FACTORS)
         return FAIL(BAD_INPUT, "`predictors` needs 1 to %d `columns`", MAX_FACTORS);
     *predictors = (Predictors){.path = asked->file, .count = asked->count, .names = asked->columns};
-    TRY(NEW(arena, predictors->fresh, history->periods));
+    TRY(NEW(arena, predictors->rows, history->periods));
+    TRY(NEW(arena, predictors->public, history->periods));
     TRY(NEW(arena, predictors->values, history->periods * asked->count));
+    TRY(NEW(arena, predictors->dated, history->periods * asked->count));
     SCRATCH(scratch);
     SheetRequest request = {
         .path = predictors->path, .kind = SERIES_PREDICTORS, .date_order = settings->date_order};
     Sheet sheet;
-    size_t *rows = NULL;
     TRY(sheet_read(&scratch, &request, &sheet));
-    TRY(NEW(&scratch, rows, history->periods));
-    TRY(predictors_align(predictors->path, &sheet, history, asked->lag, rows));
-    for (size_t t = 0; t < history->periods; t++)
-        predictors->fresh[t] = t == 0 || rows[t] != rows[t - 1];
+    TRY(predictors_align(predictors->path, &sheet, history, 0, predictors->rows));
     for (size_t i = 0; i < predictors->count; i++)
-        TRY(fill_series(&sheet, rows, history->periods, i, predictors));
+        TRY(add_predictor(&sheet, history, i, asked->lags[i], predictors));
     return OK;
 }

@@ -65,7 +65,7 @@ def test_listings_halts_and_delistings(tmp_path):
     shares = shares_of(result)
     assert shares.N0[shares.N0 > 0].index[0] == DATES[70 + 252 + 1]
     assert shares.N2[DATES[299]] == shares.N2[DATES[301]] > 0
-    assert abs(shares.N2[DATES[302]]) < 1e-9
+    assert shares.N2[DATES[302] :].min() > 0
     assert shares.N1[DATES[339]] == shares.N1[DATES[344]] > 0
     assert shares.N1[DATES[345] :].abs().max() < 1e-9
     closed = result.price.sel(date=DATES[345], asset="N1")

@@ -16,7 +16,10 @@ from scipy.integrate import solve_ivp
 from sklearn.covariance import ledoit_wolf
 
 WINDOW, GAMMA, HORIZON = 5000, 5, 1.5
-PREDICTORS = {"predictors": {"file": "factor.csv", "columns": ["y"]}}
+PREDICTORS = {
+    "estimator": "ledoit_wolf",
+    "predictors": {"file": "factor.csv", "columns": ["y"], "correct_bias": False},
+}
 QUICK = {"refit": 10, "epochs": 30, "warm_epochs": 10, "hidden": [16], "batch": 64, "paths": 32}
 
 
@@ -107,7 +110,7 @@ def test_later_prices_and_factors_change_no_earlier_trade(tmp_path):
     prices, factor = ragged()
     before = run_backtest(small_job(tmp_path, prices, factor))
     assert_reconciles(before)
-    assert list(before.universe.values[[0, 19, 20, 24]]) == [2, 2, 3, 2]
+    assert list(before.universe.values[[0, 19, 20, 24]]) == [2, 2, 3, 3]
     for row in (755, 761, 774):
         changed, moved = prices.ffill(), factor.copy()
         changed.iloc[row + 1 :] *= 1.05

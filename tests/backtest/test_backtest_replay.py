@@ -109,6 +109,7 @@ def result(tmp_path_factory):
     job = write_job(
         folder,
         PRICES,
+        {"estimator": "ledoit_wolf"},
         window=WINDOW,
         risk_aversion=GAMMA,
         max_weight=CAP,

@@ -1,5 +1,6 @@
 /* history_market KEY=VALUE...: calibrates with the keys of market.history, and prints the market
- * with a name and its values, between tabs, on each line. `asset` and `column` may be repeated. */
+ * with a name and its values, between tabs, on each line. `asset` and `column` may be repeated.
+ * Unless asked otherwise, the estimates are those that scikit-learn and least squares give. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ static void print_market(const Market *market, const Calibration *calibration) {
     print_values("factor_covariance", market->factor_covariance, k * k);
     print_values("mean_reversion", market->mean_reversion, k);
     print_values("long_run_mean", market->long_run_mean, k);
+    print_values("precision", calibration->precision, k * k);
+    print_values("reversion_se", calibration->reversion_se, k);
     print_values("latest_factors", calibration->latest_factors, k);
 }
 
@@ -42,6 +45,7 @@ static int choice(const char *value, const char *const *names, size_t count) {
 
 static void set_key(HistorySettings *settings, const char *key, char *value) {
     static const char *const UNITS[] = {HISTORY_UNIT_NAMES}, *const ORDERS[] = {DATE_ORDER_NAMES};
+    static const char *const METHODS[] = {COVARIANCE_METHOD_NAMES};
     static char *assets[MAX_ASSETS], *columns[MAX_FACTORS];
     settings->assets = assets;
     settings->predictors.columns = columns;
@@ -56,13 +60,16 @@ static void set_key(HistorySettings *settings, const char *key, char *value) {
     if (!strcmp(key, "verified_jumps")) settings->verified_jumps = true;
     if (!strcmp(key, "mean_shrinkage")) settings->mean_shrinkage = strtod(value, NULL);
     if (!strcmp(key, "predictors")) settings->predictors.file = value;
-    if (!strcmp(key, "lag")) settings->predictors.lag = strtoul(value, NULL, 10);
+    if (!strcmp(key, "lag")) settings->predictors.lags[0] = strtoul(value, NULL, 10);
+    if (!strcmp(key, "correct_bias")) settings->predictors.correct_bias = true;
+    if (!strcmp(key, "estimator"))
+        settings->estimator = choice(value, METHODS, LENGTH(METHODS)) - 1;
     if (!strcmp(key, "asset")) assets[settings->asset_count++] = value;
     if (!strcmp(key, "column")) columns[settings->predictors.count++] = value;
 }
 
 int main(int count, char **words) {
-    HistorySettings settings = {0};
+    HistorySettings settings = {.estimator = LEDOIT_WOLF};
     double rate = 0;
     for (int i = 1; i < count; i++) {
         char *value = words[i], *key = strsep(&value, "=");

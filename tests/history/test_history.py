@@ -71,19 +71,19 @@ def test_layouts_give_the_same_market(save):
         assert_allclose(market["covariance"], want, atol=1e-14)
 
 
-def test_a_gap_shortens_the_span(save):
+def test_a_gap_costs_only_its_date(save):
     prices = changed(9, np.nan)
     market = calibrate(prices=save(prices))
-    assert_allclose(market["excess_return"], 252 * PRICES.pct_change()[11:].mean(), atol=1e-13)
+    assert_allclose(market["excess_return"], 252 * prices.dropna().pct_change().mean(), atol=1e-13)
 
 
 @pytest.mark.parametrize(
     ("kind", "frame", "keys", "words"),
     [
         ("prices", changed(3, 0), {}, "line 5, column 3"),
-        ("prices", changed(50, np.nan), {"window": 30}, '"S1" has no value on 2020-03-11'),
+        ("prices", changed(slice(5, None), np.nan), {}, '"S1" has no value on 2020-01-08'),
         ("prices", changed(slice(30, None), PRICES.S1[30:] / 3), {}, "split of 3 to 1"),
-        ("prices", pd.concat([PRICES, PRICES[:1]]), {}, "repeated from line 2"),
+        ("prices", pd.concat([PRICES, PRICES[:1] + 1]), {}, "repeated from line 2"),
         ("prices", PRICES[:5], {}, "too short"),
         ("prices", PRICES, {"periods_per_year": 12}, "252 a year"),
         ("prices", PRICES[:8].set_axis([f"01/0{m}/2020" for m in range(1, 9)]), {}, "date_order"),
@@ -194,5 +194,5 @@ def test_twins_and_real_predictors():
         predictors=DATA / "predictors/goyal_welch_2022_monthly.csv",
         column="log(D12/Index)",
     )
-    assert market["dates"] == ["1969-07", "2022-12"]
+    assert market["dates"] == ["1969-08", "2022-12"]
     assert_allclose(market["latest_factors"], np.log(66.9228 / 3839.5))

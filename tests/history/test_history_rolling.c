@@ -1,15 +1,15 @@
 #include "check.h"
 
-#include "history/ledoit_wolf.h"
+#include "history/covariance.h"
 
 enum { ROWS = 300, WIDTH = 9, LENGTH_OF_WINDOW = 50, KEPT = 4 };
 
 static void estimate_afresh(const double *panel, size_t width, const Window *window, double *out) {
     SCRATCH(arena);
-    LedoitWolf *estimator = NULL;
+    RollingCovariance *estimator = NULL;
     double mean[KEPT];
-    assert_ok(ledoit_wolf_create(&arena, panel, width, &estimator));
-    ledoit_wolf_estimate(estimator, window, 1, mean, out);
+    assert_ok(covariance_create(&arena, panel, width, SHRUNK_CORRELATION, &estimator));
+    covariance_estimate(estimator, window, 1, mean, out);
 }
 
 /* A rolled window has the bits of one asked alone with no later data, and the value of the same
@@ -21,12 +21,12 @@ static void rolling_depends_on_the_window_alone(void **state) {
     for (size_t i = 0; i < LENGTH(panel); i++)
         panel[i] = i % WIDTH == 1 ? NAN : sin((double)(i * i));
     SCRATCH(arena);
-    LedoitWolf *estimator = NULL;
-    assert_ok(ledoit_wolf_create(&arena, panel, WIDTH, &estimator));
+    RollingCovariance *estimator = NULL;
+    assert_ok(covariance_create(&arena, panel, WIDTH, SHRUNK_CORRELATION, &estimator));
     for (size_t end = LENGTH_OF_WINDOW; end <= ROWS; end++) {
         Window window = {end - LENGTH_OF_WINDOW, end, COLUMNS, KEPT};
         double mean[KEPT], rolled[KEPT * KEPT], alone[KEPT * KEPT], copied[KEPT * KEPT];
-        ledoit_wolf_estimate(estimator, &window, 1, mean, rolled);
+        covariance_estimate(estimator, &window, 1, mean, rolled);
         memcpy(past, panel, end * WIDTH * sizeof(double));
         estimate_afresh(past, WIDTH, &window, alone);
         assert_memory_equal(rolled, alone, sizeof(rolled));

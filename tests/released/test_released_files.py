@@ -95,6 +95,9 @@ def test_adjoints_harvested_alone_decode_to_the_stored_weights(old, tmp_path):
 )
 def test_as_a_policy_file_it_takes_the_stored_actions(old, name, actor, tmp_path):
     words = ["-o", tmp_path / "new.h5", "--set", f"policy={{file: {actor}.h5}}"]
+    if name == "history":  # the changelog's steps that restore the old calibration
+        words += ["--set", "market.history.estimator=ledoit_wolf"]
+        words += ["--set", "market.history.predictors.correct_bias=false"]
     costate("harvest", old / f"{name}.yaml", *words, status=(0, 3))
     stored, new = datasets(old / f"{name}.h5"), datasets(tmp_path / "new.h5")
     actions = ["control"] if name in SAMPLED else ["weights", "consumption_rate"]

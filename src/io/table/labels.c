@@ -1,15 +1,53 @@
 /* Labels, which match as text, and headings, which match loosely. */
 #include <ctype.h>
-#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "io/table/reader.h"
 
+/* Compatibility forms, such as a full-width letter or a no-break space, become the plain ones, and
+ * invisible characters go. */
+static const unsigned PLAIN = UTF8PROC_COMPAT | UTF8PROC_IGNORE;
+
+static bool is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80) text++;
+    return !*text;
+}
+
+/* Text that is not UTF-8 stays as it is: labels_check refuses it. */
+static Status normalise(Arena *arena, unsigned options, const char *text, const char **result) {
+    utf8proc_uint8_t *mapped = NULL;
+    *result = text;
+    if (is_ascii(text)) return OK;
+    utf8proc_ssize_t length =
+        utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped,
+                     UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE | options);
+    if (length == UTF8PROC_ERROR_NOMEM) return FAIL(FAILED, "out of memory");
+    if (length < 0) return OK;
+    TRY(arena_defer(arena, free, mapped));
+    *result = (const char *)mapped;
+    return OK;
+}
+
+Status label_compose(Arena *arena, char **text) {
+    return normalise(arena, 0, *text, (const char **)text);
+}
+
+bool labels_equal(const char *a, const char *b) {
+    SCRATCH(scratch);
+    return normalise(&scratch, PLAIN, a, &a) == OK && normalise(&scratch, PLAIN, b, &b) == OK &&
+           strcmp(a, b) == 0;
+}
+
 bool table_same_heading(const char *a, const char *b) {
     static const char IGNORED[] = " _-.#*";
+    SCRATCH(scratch);
+    if (normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, a, &a) != OK ||
+        normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, b, &b) != OK)
+        return false;
     for (;; a++, b++) {
         a += strspn(a, IGNORED);
         b += strspn(b, IGNORED);
@@ -28,6 +66,17 @@ bool heading_names_labels(const char *heading) {
     static const char *const USUAL[] = {"asset",    "assets", "ticker", "symbol", "name",
                                         "label",    "id",     "code",   "permno", "stock",
                                         "security", "factor", NULL};
+    return heading_rank(heading, USUAL) != TABLE_ABSENT;
+}
+
+bool heading_names_tickers(const char *heading) {
+    static const char *const USUAL[] = {"asset", "ticker", "symbol", NULL};
+    return heading_rank(heading, USUAL) != TABLE_ABSENT;
+}
+
+bool heading_names_remarks(const char *heading) {
+    static const char *const USUAL[] = {"note",    "notes",    "remark", "remarks",
+                                        "comment", "comments", NULL};
     return heading_rank(heading, USUAL) != TABLE_ABSENT;
 }
 
@@ -50,7 +99,10 @@ static int compare_entries(const void *a, const void *b) {
 static Status sort_labels(Arena *arena, char *const *labels, size_t count, IndexedLabel **sorted,
                           const IndexedLabel **repeat) {
     TRY(NEW(arena, *sorted, count));
-    for (size_t i = 0; i < count; i++) (*sorted)[i] = (IndexedLabel){labels[i], i};
+    for (size_t i = 0; i < count; i++) {
+        (*sorted)[i].index = i;
+        TRY(normalise(arena, PLAIN, labels[i], &(*sorted)[i].text));
+    }
     qsort(*sorted, count, sizeof(IndexedLabel), compare_entries);
     *repeat = NULL;
     for (size_t i = 1; i < count && !*repeat; i++)
@@ -58,20 +110,16 @@ static Status sort_labels(Arena *arena, char *const *labels, size_t count, Index
     return OK;
 }
 
-static bool is_short_utf8(iconv_t converter, char *text) {
-    char copy[TABLE_MAX_LABEL_BYTES], *out = copy;
-    size_t length = strlen(text), room = sizeof(copy);
-    return iconv(converter, &text, &length, &out, &room) != (size_t)-1;
+static bool is_short_utf8(const char *text) {
+    return strlen(text) <= TABLE_MAX_LABEL_BYTES &&
+           utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
 Status labels_check(const char *path, char *const *labels, size_t count, const size_t *lines,
                     size_t line) {
     SCRATCH(scratch);
-    iconv_t converter = iconv_open("UTF-8", "UTF-8");
-    if ((intptr_t)converter == -1) return FAIL(FAILED, "iconv did not start");
     size_t good = 0;
-    while (good < count && *labels[good] && is_short_utf8(converter, labels[good])) good++;
-    iconv_close(converter);
+    while (good < count && *labels[good] && is_short_utf8(labels[good])) good++;
     if (good < count && lines) line = lines[good];
     if (good < count && !*labels[good]) return FAIL_AT(path, line, "a label is empty");
     if (good < count)
@@ -135,7 +183,8 @@ Status table_match_labels(char *const *labels, size_t label_count, char *const *
     if (repeat) return FAIL(BAD_INPUT, "the %s \"%.60s\" is repeated", noun, repeat->text);
     NameList missing = {0}, extra = {0};
     for (size_t i = 0; i < count; i++) {
-        IndexedLabel key = {names[i], 0};
+        IndexedLabel key = {0};
+        TRY(normalise(&scratch, PLAIN, names[i], &key.text));
         const IndexedLabel *found =
             bsearch(&key, sorted, label_count, sizeof(IndexedLabel), compare_text);
         position[i] = found ? found->index : TABLE_ABSENT;

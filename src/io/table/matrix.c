@@ -14,6 +14,8 @@ typedef struct {
     double *values; /* rows x width, without row 0 and column 0 */
     char **leads;   /* each row's first cell */
     size_t *lines;
+    size_t *columns; /* width: the file's column of each, which passes over names and remarks */
+    TableRow model;  /* the first row, as wide as any may be */
 } Grid;
 
 /* The last note is the header if it is as wide as the rows, or lacks only the corner. Otherwise
@@ -45,6 +47,50 @@ static Status check_no_second_header(const Grid *grid, const TableRow *previous)
     return reader_refuse(&grid->reader, header, header->count > 1, "is not a finite number");
 }
 
+/* Under a header, a column that starts with words holds names or remarks, and so does one that only
+ * the header reaches. Of those, a column of tickers or else the first gives the labels. */
+static Status pass_over_text(Arena *arena, Grid *grid, TableRow *last) {
+    const TableRow *row = &grid->model;
+    bool remarks = last->count == row->count + 1 && heading_names_remarks(last->cells[row->count]);
+    bool headed = last->count == row->count || remarks;
+    size_t lead = 0;
+    if (remarks) TRY(row_widen(arena, &grid->model, last->count));
+    TRY(NEW(arena, grid->columns, row->count));
+    for (size_t c = row->count; headed && c-- > 0;)
+        if (heading_names_tickers(last->cells[c]) && !number_has_fraction(row->cells[c])) lead = c;
+    grid->columns[grid->width++] = lead;
+    for (size_t c = 0; c < row->count; c++) {
+        bool text =
+            headed && (cell_is_words(row->cells[c]) || heading_names_remarks(last->cells[c]) ||
+                       (!*row->cells[c] && heading_names_labels(last->cells[c])));
+        if (c != lead && !text) grid->columns[grid->width++] = c;
+    }
+    if (grid->width == 1 && row->count > 1)
+        for (grid->width = 0; grid->width < row->count; grid->width++)
+            grid->columns[grid->width] = grid->width;
+    grid->first = *row;
+    TRY(row_widen(arena, &grid->first, grid->width));
+    for (size_t c = 0; c < grid->width; c++) grid->first.cells[c] = row->cells[grid->columns[c]];
+    if (!headed) return OK;
+    char **headings = last->cells;
+    TRY(row_widen(arena, last, grid->width));
+    for (size_t c = 0; c < grid->width; c++) last->cells[c] = headings[grid->columns[c]];
+    return OK;
+}
+
+/* A quantity in a column that was passed over shows that its first cell was a damaged number. */
+static Status check_text_columns(const Grid *grid) {
+    const TableRow *row = &grid->reader.row;
+    for (size_t c = 0, next = 1; grid->width < grid->model.count && c < row->count; c++) {
+        bool kept = next < grid->width && grid->columns[next] == c;
+        next += kept;
+        if (!kept && c != grid->columns[0] && number_is_valid(row->cells[c]) &&
+            !number_is_digits(row->cells[c]))
+            return reader_refuse(&grid->reader, &grid->model, c, "is not a finite number");
+    }
+    return OK;
+}
+
 static Status read_head(Arena *arena, Grid *grid) {
     TableReader *reader = &grid->reader;
     TableRow last = {0}, previous = {0};
@@ -58,23 +104,24 @@ static Status read_head(Arena *arena, Grid *grid) {
         TRY(reader_keep(arena, reader, reader->row.count, &last));
         TRY(reader_next(reader));
     }
-    grid->width = reader->row.count;
-    TRY(reader_keep(arena, reader, grid->width, &grid->first));
+    TRY(reader_keep(arena, reader, reader->row.count, &grid->model));
+    TRY(pass_over_text(arena, grid, &last));
     TRY(choose_header(grid, &last, &previous));
     return check_no_second_header(grid, &previous);
 }
 
 static Status read_row(Arena *arena, Grid *grid, List *values, List *leads, List *lines) {
     TableReader *reader = &grid->reader;
-    TRY(reader_check_width(reader, &grid->first, grid->width));
+    TRY(reader_check_width(reader, &grid->model, grid->model.count));
+    TRY(check_text_columns(grid));
     TRY(reader_check_size(reader, grid->rows + 1, values->count + grid->width));
     double *row = list_extend(values, grid->width);
     if (!row) return FAILED;
     for (size_t column = 1; column < grid->width && grid->rows > 0; column++)
-        TRY(reader_number(reader, &reader->row, column, &row[column]));
+        TRY(reader_number(reader, &reader->row, grid->columns[column], &row[column]));
     TableRow lead;
-    TRY(reader_keep(arena, reader, 1, &lead));
-    TRY(list_append(leads, (const void *)lead.cells, 1));
+    TRY(reader_keep(arena, reader, grid->columns[0] + 1, &lead));
+    TRY(list_append(leads, (const void *)&lead.cells[grid->columns[0]], 1));
     grid->rows++;
     return list_append(lines, &lead.line, 1);
 }
@@ -189,7 +236,8 @@ static Status check_not_decimal_commas(const Grid *grid, ExpectedShape shape) {
 static Status gather_values(Grid *grid, size_t skipped_rows, size_t skipped_columns) {
     size_t width = grid->width, columns = width - skipped_columns;
     for (size_t column = 1; column < width && !skipped_rows; column++)
-        TRY(reader_number(&grid->reader, &grid->first, column, &grid->values[column]));
+        TRY(reader_number(&grid->reader, &grid->model, grid->columns[column],
+                          &grid->values[column]));
     for (size_t i = skipped_rows; i < grid->rows; i++) {
         double *row = grid->values + i * width;
         TableRow lead = {.cells = &grid->leads[i], .count = 1, .line = grid->lines[i]};

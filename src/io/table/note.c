@@ -24,6 +24,13 @@ static bool is_error_value(const char *text) {
     return heading_rank(text, ERRORS) != TABLE_ABSENT;
 }
 
+bool cell_is_words(const char *text) {
+    if (number_is_missing(text) || number_is_valid(text) || is_error_value(text)) return false;
+    return (unsigned char)*text >= 'A'
+               ? !number_has_fraction(text) || note_is_prose(text)
+               : *text != '#' && count_words(text) && !number_has_fraction(text);
+}
+
 /* A sentence may be split at its commas, and so may have a bare year for a cell. */
 bool note_is_wordy(const TableRow *row) {
     bool sentence = note_is_prose(row->cells[0]), words = false;

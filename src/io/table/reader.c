@@ -31,12 +31,19 @@ static void close_input(void *object) {
     csv_free(&input->parser);
 }
 
+/* The bytes of the space or no-break space that the text starts with, or 0. */
+static size_t space_at(const char *text, size_t length) {
+    return *text == ' ' ? 1 : *text == '\xc2' && length > 1 && text[1] == '\xa0' ? 2 : 0;
+}
+
 static void on_cell(void *text, size_t length, void *object) {
     Input *input = object;
     if (input->at.cells++ >= TABLE_MAX_COLUMNS) return;
     const char *start = text;
-    for (; length && *start == ' '; length--) start++;
+    for (size_t bytes = 0; length && (bytes = space_at(start, length)); length -= bytes)
+        start += bytes;
     while (length && start[length - 1] == ' ') length--;
+    while (length >= 2 && space_at(start + length - 2, 2) == 2) length -= 2;
     char *cell = input->cells[input->at.cells - 1] = input->text + input->at.used;
     if (length) memcpy(cell, start, length);
     cell[length] = '\0';

@@ -33,12 +33,15 @@ Status reader_next(TableReader *reader);
 /* Reads to the end, since only a whole gzip stream can be verified. */
 Status reader_finish(TableReader *reader);
 
-/* Copies the first `count` cells of the current row. */
+/* Copies the first `count` cells of the current row, with their accents composed. */
 Status reader_keep(Arena *arena, TableReader *reader, size_t count, TableRow *copy);
 
 static inline const char *row_cell(const TableRow *row, size_t column) {
     return column < row->count ? row->cells[column] : "";
 }
+
+/* Pads a row with empty cells. */
+Status row_widen(Arena *arena, TableRow *row, size_t count);
 
 Status reader_number(const TableReader *reader, const TableRow *row, size_t column, double *value);
 
@@ -60,6 +63,9 @@ char dialect_delimiter(const char *text);
 /* Words, rather than a name or a value. */
 bool note_is_prose(const char *text);
 
+/* A name or a remark, rather than a number, whole, damaged or missing. */
+bool cell_is_words(const char *text);
+
 /* Whether a row holds no data, whole or damaged. */
 bool note_is_wordy(const TableRow *row);
 
@@ -72,6 +78,14 @@ Status note_refuse_interruption(const TableReader *reader, size_t start);
 
 /* Whether a heading is a usual one for a column of labels, such as "ticker". */
 bool heading_names_labels(const char *heading);
+bool heading_names_tickers(const char *heading); /* and not, as "name" may, longer names */
+bool heading_names_remarks(const char *heading);
+
+/* Replaces the text with its Unicode normal form C, unless it is ASCII or is not UTF-8. */
+Status label_compose(Arena *arena, char **text);
+
+/* Whether two labels are equal in Unicode normal form KC. */
+bool labels_equal(const char *a, const char *b);
 
 /* The index of the first of `choices` that is this heading, or TABLE_ABSENT. A null ends them. */
 size_t heading_find(const char *heading, const char *const *choices, size_t count);

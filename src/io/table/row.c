@@ -16,10 +16,20 @@ Status reader_keep(Arena *arena, TableReader *reader, size_t count, TableRow *co
     for (size_t i = 0; i < count; i++) {
         cells[i] = text;
         text = stpcpy(text, row_cell(row, i)) + 1;
+        TRY(label_compose(arena, &cells[i]));
     }
     *copy = *row;
     copy->cells = cells;
     copy->count = count;
+    return OK;
+}
+
+Status row_widen(Arena *arena, TableRow *row, size_t count) {
+    char **cells = NULL;
+    TRY(NEW(arena, cells, count));
+    for (size_t i = 0; i < count; i++) cells[i] = i < row->count ? row->cells[i] : "";
+    row->cells = cells;
+    row->count = count;
     return OK;
 }
 

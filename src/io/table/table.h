@@ -52,7 +52,8 @@ Status table_order_columns(Table *table, char *const *names, size_t count, const
 
 enum { TABLE_ALLOW_MISSING = 1, TABLE_ALLOW_EXTRA = 2 };
 
-/* Sets position[i] to the index of names[i] among `labels`, or TABLE_ABSENT. Refuses a repeated
+/* Labels are compared in Unicode normal form KC.
+ * Sets position[i] to the index of names[i] among `labels`, or TABLE_ABSENT. Refuses a repeated
  * label and, unless `allow` has the flag, names that are missing and labels that are extra. The
  * message does not name the file. */
 Status table_match_labels(char *const *labels, size_t label_count, char *const *names, size_t count,

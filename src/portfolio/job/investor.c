@@ -70,6 +70,7 @@ Status costs_load(Arena *arena, Job *job, Problem *problem) {
         TRY(NEW(arena, costs->holdings, market->assets));
         TRY(job_vector(job, "costs.holdings", asset_labels(market), JOB_OPTIONAL | JOB_SPARSE_FILE,
                        costs->holdings));
+        TRY(holdings_check_unit(job, problem));
     }
     if (costs->proportional == 0) costs->holdings = NULL;
     return OK;

@@ -76,11 +76,11 @@ static Status check_definite(Job *job, const char *source, const Market *market)
 }
 
 static Status refuse_second_source(Job *job, const char *source) {
-    static const char *const others[] = {"market.assets", "market.excess_return",
+    static const char *const others[] = {"market.excess_return", "market.assets",
                                          "market.covariance", "market.factors"};
     if (job_has(job, "market.history") && job_has(job, "market.generate"))
         return JOB_FAIL(job, "market.generate", "this cannot go with market.history; keep one");
-    for (size_t i = 0; i < LENGTH(others); i++)
+    for (size_t i = job_has(job, "market.history"); i < LENGTH(others); i++)
         if (job_has(job, others[i]))
             return JOB_FAIL(job, others[i], "this cannot go with %s, which gives it; keep one",
                             source);
@@ -96,9 +96,10 @@ Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double
                         "history, or generate");
     if (source) TRY(refuse_second_source(job, source));
     if (generated) TRY(job_default(job, "market.rate", "0.03"));
-    TRY(job_fill(job, &MARKET_KEYS, market));
-    if (history) TRY(market_from_history(arena, job, market, latest));
+    TRY(history ? market_from_history(arena, job, market, latest)
+                : job_fill(job, &MARKET_KEYS, market));
     if (generated) TRY(market_generate(arena, job, seed, market));
     if (!source) TRY(market_read_given(arena, job, market));
-    return check_definite(job, source, market);
+    TRY(check_definite(job, source, market));
+    return job_has(job, "market.excess_return") ? premia_check_unit(job, market) : OK;
 }

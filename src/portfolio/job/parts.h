@@ -17,6 +17,10 @@ Status market_read_given(Arena *arena, Job *job, Market *market);
 Status market_from_history(Arena *arena, Job *job, Market *market, double **latest);
 Status market_generate(Arena *arena, Job *job, uint64_t seed, Market *market);
 
+/* units.c. Each refuses percent where fractions are due, if the size makes that plain. */
+Status premia_check_unit(Job *job, const Market *market);
+Status holdings_check_unit(Job *job, const Problem *problem);
+
 /* investor.c */
 Status investor_load(Job *job, Investor *investor);
 /* Reads the holdings too, unless `costs` has them already. */
