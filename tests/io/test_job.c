@@ -56,6 +56,7 @@ static void mistakes_are_located(void **state) {
         {BASE "harvest: {<<: 3}\n", ":3: harvest: << takes a mapping"},
         {BASE "harvest: {<<: {steps: 2}, <<: {paths: 8}}\n", "repeated"},
         {BASE "harvest: {'<<': {steps: 2}}\n", "unknown key"},
+        {BASE "harvest:\n  paths:\u00a08\n  steps: 4\n", ":4: this line has a no-break space"},
         {BASE "---\nseed: 1\n", "second YAML document"},
         {"", "investor.risk_aversion: this key is required"},
     };

@@ -70,6 +70,13 @@ static Status syntax_error(const Parser *parser) {
     if (memchr(line, '\t', indent))
         return NODE_FAIL(parser->job, &here, "",
                          "YAML does not allow a tab here; indent with spaces");
+    for (size_t i = index ? index - 1 : 0; i <= index; i++) {
+        const char *near = find_line(parser, i);
+        if (!memmem(near, strcspn(near, "#\n"), "\u00a0", 2)) continue;
+        here = at_line(parser, i);
+        return NODE_FAIL(parser->job, &here, "",
+                         "this line has a no-break space, as pasted text may; type a plain one");
+    }
     char advice[100] = "check the indentation, brackets and quotes here and just above";
     if (noticed != index && !parser->set)
         snprintf(advice, sizeof(advice),
