@@ -1,6 +1,7 @@
 """Under a cap on its memory, the program gives its usual result, or one message on why not."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -50,6 +51,7 @@ def capped(job, out, ranks, cap, seconds=300):
         except subprocess.TimeoutExpired:
             os.killpg(run.pid, signal.SIGKILL)
             raise
+    errors = re.sub("(?m)^costate: note: .*\n", "", errors)
     return run.returncode, errors, time.monotonic() - began
 
 
