@@ -38,9 +38,9 @@ void account_value(Account *account, size_t day, double *trades) {
     for (size_t i = 0; i < n; i++) values[i] /= account->wealth;
 }
 
-/* The value and the shares of the purchases, or of the sales. */
+/* The purchases, or the sales: their value and shares, and what the costs by name come to. */
 typedef struct {
-    double value, shares;
+    double value, shares, proportional, impact;
 } TradeSide;
 
 /* One-way turnover is (bought + sold + |bought - sold|) / 2, the last being the cash leg. */
@@ -49,11 +49,13 @@ static Bill bill_of(const Account *account, TradeSide buys, TradeSide sales, dou
     double one_way = fmax(scale * buys.value, sales.value);
     return (Bill){one_way / account->wealth,
                   variant->cost * one_way + variant->slippage * (scale * buys.value + sales.value) +
-                      variant->per_share * (scale * buys.shares + sales.shares)};
+                      variant->per_share * (scale * buys.shares + sales.shares) +
+                      scale * (buys.proportional + scale * buys.impact) + sales.proportional +
+                      sales.impact};
 }
 
 /* The share of the purchases that leaves no more than max_total invested once costs are paid. The
- * cost is piecewise linear in it, and small, so the iteration settles at once. */
+ * cost is small beside it, so the iteration settles at once. */
 static double affordable(const Account *account, TradeSide buys, TradeSide sales) {
     double most = account->backtest->rules.max_total, scale = 1;
     double kept = account->wealth - account->cash - sales.value;
@@ -66,7 +68,8 @@ static double affordable(const Account *account, TradeSide buys, TradeSide sales
 }
 
 Bill account_trade(Account *account, const double *weights, double *trades) {
-    size_t n = account->backtest->panel.assets;
+    const Backtest *backtest = account->backtest;
+    size_t n = backtest->panel.assets;
     const double *prices = prices_of(account);
     double *orders = account->orders;
     TradeSide buys = {0}, sales = {0};
@@ -75,7 +78,11 @@ Bill account_trade(Account *account, const double *weights, double *trades) {
         orders[i] = fabs(change) > DUST || weights[i] == 0 ? change * account->wealth : 0;
         if (orders[i] == 0) continue;
         TradeSide *side = change > 0 ? &buys : &sales;
-        side->value += fabs(orders[i]), side->shares += fabs(orders[i]) / prices[i];
+        side->value += fabs(orders[i]);
+        side->shares += fabs(orders[i]) / prices[i];
+        if (backtest->proportional)
+            side->proportional += backtest->proportional[i] * fabs(orders[i]);
+        if (backtest->impact) side->impact += backtest->impact[i] * change * orders[i] / 2;
     }
     double scale = affordable(account, buys, sales);
     for (size_t i = 0; i < n; i++) {

@@ -10,7 +10,9 @@
 /* One refit at one risk aversion. */
 typedef struct {
     Run *run;
+    const Study *study;
     const Backtest *backtest;
+    size_t row; /* on the axis `aversion` */
     size_t aversion, refit, first_day, days;
     size_t number; /* in its stages' names: counts from 1 over all risk aversions */
     Problem problem;
@@ -18,7 +20,7 @@ typedef struct {
     StateRanges ranges;
     Policy policy;
     size_t state_count;
-    double *states;   /* a day whose factors are the day before's shares its state */
+    double *states;   /* a day has the last one, unless it rebalances at new factors */
     size_t *state_of; /* for each day */
     double *harvest;  /* a record for each state, and one on the fine grid */
 } RefitPeriod;
@@ -29,10 +31,11 @@ typedef struct {
     float *parameters;
 } LastActor;
 
-enum { GRID_STEPS, GRID_HEDGE_SIZE, GRID_ERROR, GRID_FIGURES };
+enum { GRID_STEPS, GRID_HEDGE_SIZE, GRID_ERROR, GRID_PREDICTS, GRID_FIGURES };
 
 static const char *const GRID_NAMES[GRID_FIGURES] = {
-    "backtest/adjoints/steps", "backtest/adjoints/hedge_size", "backtest/adjoints/step_error"};
+    "backtest/adjoints/steps", "backtest/adjoints/hedge_size", "backtest/adjoints/step_error",
+    "backtest/adjoints/predicts"};
 
 /* shard_agree, written so that the static analyser sees that this rank's pointer is not null. */
 static Status all_allocated(Status own) {
@@ -45,14 +48,32 @@ static double aversion_at(const Backtest *backtest, size_t index) {
         .risk_aversion;
 }
 
+static bool refits_on(const Backtest *backtest, size_t date) {
+    size_t day = date - backtest->first_date;
+    return date >= backtest->first_date && day < backtest->days &&
+           day % backtest->rules.actor.refit == 0;
+}
+
+/* The axis `refit` has the dates on which any backtest refits. */
+static bool is_refit_date(const Study *study, size_t date) {
+    bool any = false;
+    for (size_t b = 0; b < study->count; b++) any |= refits_on(&study->backtests[b], date);
+    return any;
+}
+
 static Status lay_out(Session *session) {
-    const Backtest *backtest = session->context;
+    SCRATCH(scratch);
+    const Study *study = session->context;
     Store *store = session->store;
+    size_t each = study->backtests->aversion_count;
     double aversions[MAX_VARIANTS];
-    for (size_t g = 0; g < backtest->aversion_count; g++) aversions[g] = aversion_at(backtest, g);
-    TRY(store_axis(store, "aversion", backtest->aversion_count, NULL));
-    TRY(backtest_date_axis(backtest, store, "refit", backtest_refits(backtest),
-                           backtest->rules.actor.refit));
+    bool *refits = NULL;
+    TRY(NEW(&scratch, refits, study->dates));
+    for (size_t date = 0; date < study->dates; date++) refits[date] = is_refit_date(study, date);
+    for (size_t g = 0; g < study->count * each; g++)
+        aversions[g] = aversion_at(&study->backtests[g / each], g % each);
+    TRY(store_axis(store, "aversion", study->count * each, NULL));
+    TRY(study_date_axis(study, store, "refit", refits));
     TRY(store_put(store, "backtest/adjoints/risk_aversion", "aversion", aversions));
     TRY(store_define(store, "backtest/adjoints/tolerance", STORE_FLOAT64, "aversion,date"));
     TRY(store_define(store, "backtest/adjoints/hedge", STORE_FLOAT64, "aversion,date,asset"));
@@ -73,8 +94,9 @@ static Status list_states(Arena *arena, RefitPeriod *period) {
         double *state = period->states + period->state_count * size;
         state[STATE_WEALTH] = 1, state[STATE_HORIZON] = backtest->rules.horizon;
         memcpy(state + STATE_FACTORS, factors, k * sizeof(double));
-        bool moved = d == 0;
-        for (size_t f = 0; f < k && !moved; f++) moved = factors[f] != (factors - k)[f];
+        bool moved = d == 0, rebalances = backtest->rebalances[period->first_day + d];
+        for (size_t f = 0; f < k && rebalances && !moved; f++)
+            moved = factors[f] != (state - size)[STATE_FACTORS + f];
         period->state_count += moved;
         period->state_of[d] = period->state_count - 1;
     }
@@ -158,17 +180,31 @@ static Status train_and_harvest(Arena *lasting, RefitPeriod *period, LastActor *
     return harvest(period, records, grid);
 }
 
-/* One part of each day's record, and NaN for the last date. */
+/* One part of each rebalance's record, and NaN on other dates. */
 static Status write_part(const RefitPeriod *period, const char *name, const double *part,
                          size_t width) {
     SCRATCH(scratch);
-    size_t days = period->backtest->days, size = daily_size(period->backtest->panel.assets);
+    const Backtest *backtest = period->backtest;
+    size_t size = daily_size(backtest->panel.assets);
     double *values = NULL;
-    TRY(NEW(&scratch, values, (days + 1) * width));
-    for (size_t d = 0; d <= days; d++)
-        for (size_t i = 0; i < width; i++)
-            values[d * width + i] = d < days ? part[d * size + i] : NAN;
-    return store_write_rows(run_store(period->run), name, period->aversion, 1, values);
+    TRY(NEW(&scratch, values, backtest->dates * width));
+    for (size_t i = 0; i < backtest->dates * width; i++) values[i] = NAN;
+    for (size_t day = 0; day < backtest->days; day++)
+        for (size_t i = 0; backtest->rebalances[day] && i < width; i++)
+            values[(backtest->first_date + day) * width + i] = part[day * size + i];
+    return store_write_rows(run_store(period->run), name, period->row, 1, values);
+}
+
+/* One figure of each refit, and NaN where only another backtest refits. */
+static Status write_figure(const RefitPeriod *period, const char *name, const double *figures) {
+    SCRATCH(scratch);
+    double *values = NULL;
+    size_t count = 0;
+    TRY(NEW(&scratch, values, period->study->dates));
+    for (size_t date = 0; date < period->study->dates; date++)
+        if (is_refit_date(period->study, date))
+            values[count++] = refits_on(period->backtest, date) ? *figures++ : NAN;
+    return store_write_rows(run_store(period->run), name, period->row, 1, values);
 }
 
 static Status write_adjoints(const RefitPeriod *period, const double *records,
@@ -179,8 +215,7 @@ static Status write_adjoints(const RefitPeriod *period, const double *records,
     TRY(write_part(period, "backtest/adjoints/hedge_se", records + daily_part(n, DAILY_HEDGE_SE),
                    n));
     for (size_t f = 0; f < GRID_FIGURES; f++)
-        TRY(store_write_rows(run_store(period->run), GRID_NAMES[f], period->aversion, 1,
-                             grids + f * refits));
+        TRY(write_figure(period, GRID_NAMES[f], grids + f * refits));
     return OK;
 }
 
@@ -194,30 +229,38 @@ static Status run_aversion(const RefitPeriod *common, double *records) {
     for (size_t refit = 0; refit < refits; refit++) {
         RefitPeriod period = *common;
         period.refit = refit, period.first_day = refit * length;
-        period.number = period.aversion * refits + refit + 1;
+        period.number = common->number + refit + 1;
         period.days = size_min(length, backtest->days - period.first_day);
         TRY(train_and_harvest(&scratch, &period, &memory,
                               records + period.first_day * daily_size(backtest->panel.assets),
                               grid));
+        grid[GRID_PREDICTS] = backtest->fits[refit].has_predictors;
         for (size_t f = 0; f < GRID_FIGURES; f++) grids[f * refits + refit] = grid[f];
     }
     return ON_ROOT(write_adjoints(common, records, grids));
 }
 
 static Status run(Session *session) {
-    Backtest *backtest = session->context;
-    size_t each = backtest->days * daily_size(backtest->panel.assets);
-    TRY(all_allocated(NEW(session->arena, backtest->adjoints, backtest->aversion_count * each)));
-    for (size_t g = 0; g < backtest->aversion_count; g++)
-        TRY(run_aversion(&(RefitPeriod){.run = session->run, .backtest = backtest, .aversion = g},
-                         backtest->adjoints + g * each));
+    Study *study = session->context;
+    RefitPeriod common = {.run = session->run, .study = study};
+    for (Backtest *backtest = study->backtests; backtest < study->backtests + study->count;
+         backtest++) {
+        size_t each = backtest->days * daily_size(backtest->panel.assets);
+        TRY(all_allocated(
+            NEW(session->arena, backtest->adjoints, backtest->aversion_count * each)));
+        common.backtest = backtest;
+        for (common.aversion = 0; common.aversion < backtest->aversion_count; common.aversion++) {
+            TRY(run_aversion(&common, backtest->adjoints + common.aversion * each));
+            common.row++;
+            common.number += backtest_refits(backtest);
+        }
+    }
     return OK;
 }
 
 /* A harvest walks two grids, of one and two times the steps, and a gradient costs three walks. */
-static Status estimate(Session *session) {
+static void add_estimate(Session *session, const Backtest *backtest) {
     static const double SECONDS_A_PRODUCT = 5e-11;
-    const Backtest *backtest = session->context;
     const ActorRules *actor = &backtest->rules.actor;
     double n = (double)backtest->panel.assets, steps = actor->steps ? (double)actor->steps : 16;
     double width = actor->hidden_layers ? (double)actor->hidden_width[actor->hidden_layers - 1] : 1;
@@ -233,12 +276,17 @@ static Status estimate(Session *session) {
     session->cost.core_seconds += (double)backtest->aversion_count * seconds;
     session->cost.rank_bytes += 2 * bytes;
     session->cost.file_bytes += bytes;
+}
+
+static Status estimate(Session *session) {
+    const Study *study = session->context;
+    for (size_t b = 0; b < study->count; b++) add_estimate(session, &study->backtests[b]);
     return OK;
 }
 
 static bool wanted(const Session *session) {
-    const Backtest *backtest = session->context;
-    return backtest->factors;
+    const Study *study = session->context;
+    return study->backtests->factors;
 }
 
 const Stage ADJOINTS_STAGE = {

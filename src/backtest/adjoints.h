@@ -5,7 +5,14 @@
 #include "portfolio/estimate/harvester.h"
 #include "portfolio/model/states.h"
 
-typedef enum { NO_FALLBACK, FALLBACK_CURVATURE, FALLBACK_HARVEST, FALLBACK_STATIONARITY } Fallback;
+typedef enum {
+    NO_FALLBACK,
+    FALLBACK_CURVATURE,
+    FALLBACK_HARVEST,
+    FALLBACK_STATIONARITY,
+    FALLBACK_LIMITS,   /* the day's limits could not be met */
+    FALLBACK_TURNOVER, /* they could, but for the cap on turnover */
+} Fallback;
 
 /* A day's record: these, and then a vector of assets for each part. */
 enum { DAILY_FALLBACK, DAILY_TOLERANCE, DAILY_VECTORS };
@@ -21,7 +28,7 @@ static inline size_t daily_size(size_t assets) {
 
 /* refit.c, on rank 0 only: the factor market that the actor is trained on. */
 
-/* Checks that every refit can be made. Under the method `model`, fills the panel's forecasts. */
+/* Checks that every refit can be made, and fills the backtest's fits. */
 Status refits_prepare(Arena *arena, Backtest *backtest);
 
 /* The problem of a refit. It has all the assets, so that an actor carries over to the next; those

@@ -1,6 +1,11 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "backtest/load.h"
 #include "portfolio/job/load.h"
 #include "runtime/net_keys.h"
+
+enum { LEAST_DAILY = 126 }; /* periods a year */
 
 #define AT(field) offsetof(Rules, field)
 #define PERIODS(least) .low = (least), .high = 1e6
@@ -11,31 +16,44 @@ static const Key top_keys[] = {
 };
 static const KeyGroup TOP_KEYS = KEY_GROUP("", top_keys);
 
-static const Key sweep_keys[VARIANT_SIZE] = {
-    {"risk_aversion", KEY_DATA, offsetof(Variant, risk_aversion), "2",
-     "relative risk aversion, or a list to sweep", .high = 500, .flags = KEY_ABOVE_LOW},
-    {"capital", KEY_DATA, offsetof(Variant, capital), "1e6", "starting cash, or a list",
-     .high = 1e18, .flags = KEY_ABOVE_LOW},
-    {"cost", KEY_DATA, offsetof(Variant, cost), "0.0005",
-     "cost of a unit of one-way turnover, or a list", .high = 0.1},
-    {"per_share", KEY_DATA, offsetof(Variant, per_share),
-     .help = "fee a share, or a list (default 0.004 with prices)", .high = INFINITY},
-    {"slippage", KEY_DATA, offsetof(Variant, slippage), "0",
-     "cost of a unit bought or sold, or a list", .high = 0.1},
-    {"holding_period", KEY_DATA, offsetof(Variant, holding_period),
-     .help = "years over which a trade must earn its cost, or a list (default derived)", POSITIVE},
+static const Key variant_keys[VARIANT_SIZE] = {
+    {"risk_aversion", KEY_NUMBER, offsetof(Variant, risk_aversion), "2", "relative risk aversion",
+     .high = 500, .flags = KEY_ABOVE_LOW},
+    {"capital", KEY_NUMBER, offsetof(Variant, capital), "1e6", "starting cash", .high = 1e18,
+     .flags = KEY_ABOVE_LOW},
+    {"cost", KEY_NUMBER, offsetof(Variant, cost),
+     .help = "cost of a unit of one-way turnover (default 0.0005; 0 with costs.proportional)",
+     .high = 0.1},
+    {"per_share", KEY_NUMBER, offsetof(Variant, per_share),
+     .help = "fee a share (default 0.004 with prices; 0 with costs.proportional)",
+     .high = INFINITY},
+    {"slippage", KEY_NUMBER, offsetof(Variant, slippage), "0", "cost of a unit bought or sold",
+     .high = 0.1},
+    {"holding_period", KEY_NUMBER, offsetof(Variant, holding_period),
+     .help = "years over which a trade must earn its cost (default derived for each name)",
+     POSITIVE},
 };
-const KeyGroup SWEEP_KEYS = KEY_GROUP("backtest", sweep_keys);
+const KeyGroup VARIANT_KEYS = KEY_GROUP("backtest", variant_keys);
+
+static const Key charge_keys[] = {
+    {"proportional", KEY_DATA, .help = "cost of a unit bought or sold, for all names or for each",
+     .high = 0.1},
+    {"impact", KEY_DATA,
+     .help = "trading x of wealth costs impact x^2 / 2, for all names or for each", .high = 1e6},
+};
+static const KeyGroup CHARGE_KEYS = KEY_GROUP("costs", charge_keys);
 
 static const Key rule_keys[] = {
     {"horizon", KEY_NUMBER, AT(horizon), "1.5", "the actor's horizon in years", .high = 1000,
      .flags = KEY_ABOVE_LOW},
     {"window", KEY_COUNT, AT(window), .help = "returns behind every estimate (default 3 years)",
      PERIODS(HISTORY_MIN_WINDOW)},
-    {"delay", KEY_COUNT, AT(delay), "1", "periods from the last row read to the trade", PERIODS(0)},
+    {"delay", KEY_COUNT, AT(delay),
+     .help = "periods from the last row read to the trade (default 1; 0 for weekly or slower rows)",
+     PERIODS(0)},
     {"membership", KEY_FILE, .help = "a table of years and the assets that were members"},
     {"delisting.after", KEY_COUNT, AT(delisting_after),
-     .help = "periods without a price after which a position is closed (default a week)",
+     .help = "periods after its last price at which a position is closed (default a week)",
      PERIODS(0)},
     {"delisting.return", KEY_NUMBER, AT(delisting_return), "0", "its return from the last price",
      .low = -1, .high = 1},
@@ -44,23 +62,34 @@ static const Key rule_keys[] = {
      KEY_CHOICES(FORECAST_NAMES)},
     {"forecast.penalty", KEY_NUMBER, AT(penalty), "1", "of the ridge", POSITIVE},
     {"forecast.refit", KEY_COUNT, AT(forecast_refit),
-     .help = "periods between refits of the ridge (default a month)", PERIODS(1)},
-    {"forecast.file", KEY_FILE, .help = "a table of expected returns, dates x assets"},
+     .help = "periods between refits of the ridge and the decays (default a month)", PERIODS(1)},
     {"stationarity", KEY_NUMBER, AT(stationarity), "1e-8",
      "greatest relative violation of the QP's optimality conditions", .high = 1},
     {"resamples", KEY_COUNT, AT(resamples), "1000", "of the bootstrap", .low = 20, .high = 1e5},
+    {"sweep", KEY_SWEEP,
+     .help = "keys, each with a list of values; a key of one value may hold its own"},
 };
 static const KeyGroup RULE_KEYS = KEY_GROUP("backtest", rule_keys);
 
 static const Key request_keys[] = {
     {"first_date", KEY_TEXT, offsetof(Requests, first_date), .help = "of the first trade"},
     {"last_date", KEY_TEXT, offsetof(Requests, last_date), .help = "of the last valuation"},
+    {"rebalance", KEY_TEXT, offsetof(Requests, rebalance), "1",
+     .help = "daily, weekly, monthly, quarterly, yearly, or the periods between rebalances"},
     {"default_limits", KEY_FLAG, offsetof(Requests, default_limits), "true",
-     .help = "long only, 2% a name, 25% a group and 100% in all, unless stated"},
-    {"forecast.per", KEY_CHOICE, offsetof(Requests, forecast_unit),
-     .help = "the span of the file's returns", KEY_CHOICES("period", "year")},
+     .help = "long only and at most fully invested, unless stated"},
 };
 static const KeyGroup REQUEST_KEYS = KEY_GROUP("backtest", request_keys);
+
+static const Key file_keys[] = {
+    {"file", KEY_FILE, .help = "a table of expected returns, dates x assets"},
+    {"per", KEY_CHOICE, offsetof(ForecastFile, unit), .help = "the span of the file's returns",
+     KEY_CHOICES("period", "year")},
+    {"half_life", KEY_NUMBER, offsetof(ForecastFile, half_life),
+     .help = "periods in which the file's forecasts fade by half (default estimated)", POSITIVE},
+};
+static const KeyGroup FILE_KEYS = KEY_GROUP("backtest.forecast", file_keys);
+static const KeyGroup SIGNAL_KEYS = KEY_GROUP("backtest.forecast.signals.*", file_keys);
 
 static const Key actor_keys[] = {
     {"refit", KEY_COUNT, AT(actor.refit), .help = "periods between calibrations (default a year)",
@@ -80,11 +109,23 @@ static const Key actor_keys[] = {
 };
 static const KeyGroup ACTOR_KEYS = KEY_GROUP("backtest.actor", actor_keys);
 
-const KeyGroup *const BACKTEST_KEYS[] = {
-    &TOP_KEYS,     &HISTORY_KEYS,        &PREDICTOR_KEYS, &RULE_KEYS, &SWEEP_KEYS,
-    &REQUEST_KEYS, &BACKTEST_LIMIT_KEYS, &ACTOR_KEYS,     NULL};
+/* VARIANT_KEYS is last, so that its sweeps change fastest. */
+const KeyGroup *const BACKTEST_KEYS[] = {&TOP_KEYS,
+                                         &HISTORY_KEYS,
+                                         &PREDICTOR_KEYS,
+                                         &CHARGE_KEYS,
+                                         &RULE_KEYS,
+                                         &FILE_KEYS,
+                                         &SIGNAL_KEYS,
+                                         &REQUEST_KEYS,
+                                         &BACKTEST_LIMIT_KEYS,
+                                         &BACKTEST_CAP_KEYS,
+                                         &ACTOR_KEYS,
+                                         &VARIANT_KEYS,
+                                         NULL};
 
-static Status open_history(Arena *arena, Job *job, Backtest *backtest) {
+Status backtest_read_history(Arena *arena, Job *job, Backtest *backtest) {
+    TRY(job_fill(job, &TOP_KEYS, &backtest->rules));
     HistorySettings *settings = NULL;
     TRY(NEW(arena, settings, 1));
     TRY(NEW(arena, backtest->source, 1));
@@ -103,9 +144,8 @@ static Status open_history(Arena *arena, Job *job, Backtest *backtest) {
 static Status read_rules(Job *job, Backtest *backtest) {
     Rules *rules = &backtest->rules;
     size_t window = backtest->source->settings->window;
-    const char *method = job_has(job, "backtest.forecast.file") ? "file"
-                         : backtest->factors                    ? "model"
-                                                                : "ridge";
+    const char *method = rules->file_count ? "file" : backtest->factors ? "model" : "ridge";
+    TRY(job_default(job, "backtest.delay", "%d", rules->per_year >= LEAST_DAILY));
     TRY(job_default(job, "backtest.window", "%zu",
                     window ? window : size_max(rules_periods(rules, 3), HISTORY_MIN_WINDOW)));
     TRY(job_default(job, "backtest.delisting.after", "%zu", rules_periods(rules, 1.0 / 52)));
@@ -121,75 +161,109 @@ static Status read_rules(Job *job, Backtest *backtest) {
     return job_fill(job, &ACTOR_KEYS, rules);
 }
 
-static Status check_forecast_keys(Job *job, const Rules *rules) {
-    bool file = job_has(job, "backtest.forecast.file");
-    if (file != (rules->method == FORECAST_FILE))
-        return JOB_FAIL(job, "backtest.forecast.method",
-                        "the method `file` and the key forecast.file go together");
-    if (file == job_has(job, "backtest.forecast.per")) return OK;
-    return JOB_FAIL(job, "backtest.forecast.per", "%s",
-                    file ? "say whether the file's returns are a `period`'s or a `year`'s"
-                         : "this describes forecast.file, which is not given");
+static Status add_file(Arena *arena, Job *job, const char *section, Rules *rules,
+                       Requests *requests) {
+    if (rules->file_count == MAX_FORECAST_FILES)
+        return JOB_FAIL(job, section, "more than %d forecast files", MAX_FORECAST_FILES);
+    ForecastFile *file = &requests->files[rules->file_count];
+    char *key = NULL;
+    TRY(arena_format(arena, &key, "%s.file", section));
+    *file = (ForecastFile){.key = key, .half_life = NAN};
+    TRY(job_file(job, key, &file->file));
+    if (!job_has(job, NAME("%s.per", section)))
+        return JOB_FAIL(job, NAME("%s.per", section),
+                        "say whether the file's returns are a `period`'s or a `year`'s");
+    TRY(job_fill(job, &(KeyGroup)KEY_GROUP(section, file_keys), file));
+    rules->half_lives[rules->file_count++] = file->half_life;
+    return OK;
 }
 
-static Status read_list(Job *job, const Key *key, Table *list) {
-    static double derived = NAN;
-    const char *path = NAME("backtest.%s", key->path);
-    *list = (Table){.rows = 1, .values = &derived};
-    if (!job_has(job, path)) return OK;
-    TRY(job_raw_vector(job, path, 0, list));
-    if (list->rows && !list->path && !list->row_labels) return OK;
-    return JOB_FAIL(job, path, "give a number, or a list of numbers to sweep");
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static Status read_variants(Arena *arena, Job *job, Backtest *backtest) {
-    Table lists[VARIANT_SIZE];
-    size_t count = 1;
-    TRY(job_default(job, "backtest.per_share", "%s",
-                    backtest->source->history.prices ? "0.004" : "0"));
-    TRY(job_fill(job, &SWEEP_KEYS, &(Variant){0}));
-    for (size_t k = 0; k < VARIANT_SIZE; k++) {
-        TRY(read_list(job, &sweep_keys[k], &lists[k]));
-        count *= lists[k].rows;
-        if (count > MAX_VARIANTS)
-            return JOB_FAIL(job, "backtest",
-                            "the lists make more than %d variants; split the sweep", MAX_VARIANTS);
-    }
-    backtest->variant_count = count, backtest->aversion_count = lists[0].rows;
-    TRY(NEW(arena, backtest->variants, count));
-    for (size_t v = 0; v < count; v++) {
+/* Signals are sorted by name, so that the order in which they are written changes nothing. */
+static Status read_files(Arena *arena, Job *job, Rules *rules, Requests *requests) {
+    char **names = NULL;
+    size_t count = 0;
+    if (job_has(job, "backtest.forecast.file"))
+        TRY(add_file(arena, job, FILE_KEYS.section, rules, requests));
+    for (size_t k = 0; !rules->file_count && k < LENGTH(file_keys); k++)
+        if (job_has(job, NAME("backtest.forecast.%s", file_keys[k].path)))
+            return JOB_FAIL(job, NAME("backtest.forecast.%s", file_keys[k].path),
+                            "this describes forecast.file, which is not given");
+    TRY(job_names(job, "backtest.forecast.signals", &names, &count));
+    if (count) qsort(names, count, sizeof(char *), compare_names);
+    for (size_t s = 0; s < count; s++)
+        TRY(add_file(arena, job, NAME("backtest.forecast.signals.%s", names[s]), rules, requests));
+    return OK;
+}
+
+static Status check_method(Job *job, const Rules *rules) {
+    if (rules->method == FORECAST_FILE ? rules->file_count
+                                       : !job_has(job, "backtest.forecast.file"))
+        return OK;
+    return JOB_FAIL(job, "backtest.forecast.method", "%s",
+                    rules->file_count
+                        ? "forecast.file replaces the method; to add a file to it, put "
+                          "it under forecast.signals"
+                        : "the method `file` needs forecast.file or forecast.signals");
+}
+
+Status backtest_read_variants(Arena *arena, Job *const *jobs, Backtest *backtest) {
+    bool has_prices = backtest->source->history.prices;
+    TRY(NEW(arena, backtest->variants, backtest->variant_count));
+    for (size_t v = 0; v < backtest->variant_count; v++) {
         Variant *variant = &backtest->variants[v];
-        for (size_t k = VARIANT_SIZE, rest = v; k--; rest /= lists[k].rows)
-            *variant_field(variant, &sweep_keys[k]) = lists[k].values[rest % lists[k].rows];
-        if (variant->per_share > 0 && !backtest->source->history.prices)
+        bool stated = job_has(jobs[v], "costs.proportional");
+        TRY(job_default(jobs[v], "backtest.cost", "%s", stated ? "0" : "0.0005"));
+        TRY(job_default(jobs[v], "backtest.per_share", "%s",
+                        has_prices && !stated ? "0.004" : "0"));
+        variant->holding_period = NAN;
+        TRY(job_fill(jobs[v], &VARIANT_KEYS, variant));
+        if (variant->per_share > 0 && !has_prices)
             return JOB_FAIL(
-                job, "backtest.per_share",
+                jobs[v], "backtest.per_share",
                 "a history of returns has no share prices; give prices, or use slippage");
     }
     return OK;
 }
 
-static Status read_limits(Arena *arena, Job *job, bool defaults, Backtest *backtest) {
+static Status read_limits(Arena *arena, Job *job, bool defaults, Labels names, Backtest *backtest) {
     static const Key total[] = {{"max_total", KEY_NUMBER, .offset = AT(max_total)}};
-    const History *history = &backtest->source->history;
+    Mandate *mandate = &backtest->mandate;
+    bool assumed = defaults && !job_has(job, "backtest.long_only");
     if (defaults) {
         TRY(job_default(job, "backtest.long_only", "true"));
-        TRY(job_default(job, "backtest.max_weight", "0.02"));
         TRY(job_default(job, "backtest.max_total", "1"));
-        if (job_has(job, "backtest.groups")) TRY(job_default(job, "backtest.groups.max", "0.25"));
+        if (job_has(job, "backtest.groups") && !job_has(job, "backtest.groups.min"))
+            TRY(job_default(job, "backtest.groups.max", "0.25"));
     }
     backtest->rules.max_total = INFINITY;
     TRY(job_fill(job, &(KeyGroup)KEY_GROUP("backtest", total), &backtest->rules));
-    return limits_load(arena, job, &BACKTEST_LIMIT_KEYS,
-                       (Labels){history->names, history->assets, "asset"}, &backtest->mandate);
+    TRY(limits_load(arena, job, &BACKTEST_LIMIT_KEYS, names, mandate));
+    TRY(caps_load(arena, job, &BACKTEST_CAP_KEYS, names, mandate));
+    if (backtest->factors && mandate_caps_weights(mandate))
+        return JOB_FAIL(
+            job, mandate->benchmark ? "backtest.benchmark" : "backtest.max_gross",
+            "simulated paths cannot keep this limit, so it does not go with predictors");
+    if (assumed && mandate->caps[CAP_GROSS].most > backtest->rules.max_total)
+        return JOB_FAIL(job, "backtest.max_gross",
+                        "this leaves room for short sales, but a backtest is long only by default; "
+                        "set long_only to false or true");
+    return OK;
 }
 
 Status backtest_read_keys(Arena *arena, Job *job, Backtest *backtest, Requests *requests) {
-    TRY(job_fill(job, &TOP_KEYS, &backtest->rules));
-    TRY(open_history(arena, job, backtest));
+    const History *history = &backtest->source->history;
+    Labels names = {history->names, history->assets, "asset"};
+    TRY(read_files(arena, job, &backtest->rules, requests));
     TRY(read_rules(job, backtest));
+    TRY(check_method(job, &backtest->rules));
     TRY(job_fill(job, &REQUEST_KEYS, requests));
-    TRY(check_forecast_keys(job, &backtest->rules));
-    TRY(read_variants(arena, job, backtest));
-    return read_limits(arena, job, requests->default_limits, backtest);
+    if (job_has(job, "backtest.membership"))
+        TRY(job_file(job, "backtest.membership", &requests->membership));
+    TRY(charges_load(arena, job, "costs.proportional", names, 0.1, &backtest->proportional));
+    TRY(charges_load(arena, job, "costs.impact", names, 1e6, &backtest->impact));
+    return read_limits(arena, job, requests->default_limits, names, backtest);
 }

@@ -1,21 +1,24 @@
 /* What is believed about the market on a day. Its arrays cover all assets. */
 #pragma once
 
+#include "backtest/decay.h"
 #include "backtest/ridge.h"
-
-/* The years of past forecasts that show how fast they change. */
-#define FORECAST_MEMORY 0.25
+#include "portfolio/decode/look_ahead.h"
 
 typedef struct {
     const Backtest *backtest;
-    Window window;          /* its columns are the universe */
-    double *forecast;       /* yearly, over the rate; 0 outside the universe */
-    double *covariance;     /* yearly */
-    double *drift_variance; /* of the forecast's changes, a year, as of its last refit */
+    Window window;      /* its columns are the universe */
+    double *forecast;   /* yearly, over the rate; 0 outside the universe */
+    double *covariance; /* yearly */
+    Signals signals;    /* the forecast's parts that fade, as of its last refit, by the row */
+    double *parts;      /* assets x signals: what each adds to today's forecast */
+    bool is_refitted;   /* today */
+    size_t refit_day;   /* the last */
     size_t *names;
     RollingCovariance *estimator;
     Ridge ridge;
-    double *means, *compact, *rows[2];
+    Decay decays[MAX_FORECAST_FILES];
+    double *means, *compact;
 } MarketEstimate;
 
 Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEstimate *estimate);
@@ -23,9 +26,11 @@ Status market_estimate_create(Arena *arena, const Backtest *backtest, MarketEsti
 /* Sets the window alone. */
 void market_estimate_locate(MarketEstimate *estimate, size_t day);
 
-/* After market_estimate_locate, sets the rest. Days come in order, from 0. */
-void market_estimate_update(MarketEstimate *estimate, size_t day);
+/* After market_estimate_locate, sets the covariance. */
+void market_estimate_risk(MarketEstimate *estimate);
 
-static inline bool market_estimate_refits(const MarketEstimate *estimate, size_t day) {
-    return day % estimate->backtest->rules.forecast_refit == 0;
-}
+/* After both, sets the rest. Days come in order, from 0. */
+void market_estimate_forecast(MarketEstimate *estimate, size_t day);
+
+/* Draws the universe's expected returns towards their mean, as mean_shrinkage asks. */
+void market_estimate_shrink(const MarketEstimate *estimate, double *expected);

@@ -4,7 +4,6 @@
 
 #include "backtest/adjoints.h"
 #include "backtest/load.h"
-#include "backtest/market.h"
 #include "backtest/universe.h"
 #include "portfolio/job/load.h"
 
@@ -13,15 +12,39 @@ static void spread_rows(const Window *window, const double *compact, size_t widt
         memcpy(rows + window->columns[c] * width, compact + c * width, width * sizeof(double));
 }
 
+/* The market without predictors. The factors remain, with no loading, at their latest values. */
+static Status fit_constant(Arena *arena, const Calibrator *source, const Window *window,
+                           Market *market) {
+    Calibrator plain = *source;
+    Calibration used;
+    size_t k = source->predictors.count;
+    plain.predictors.count = 0;
+    TRY(covariance_create(arena, plain.returns, plain.history.assets, plain.settings->estimator,
+                          &plain.estimator));
+    TRY(calibrator_allocate(arena, source, window->count, market));
+    market->factors = 0;
+    TRY(calibrator_fit(&plain, window, market, &used));
+    market->factors = k;
+    for (size_t f = 0; f < k; f++) {
+        market->long_run_mean[f] = source->predictors.values[(window->end - 1) * k + f];
+        market->mean_reversion[f] = market->factor_covariance[f * (k + 1)] = 1;
+    }
+    return OK;
+}
+
 static Status calibrate(Arena *arena, const Backtest *backtest, const Window *window,
-                        Market *market) {
+                        bool has_predictors, Market *market) {
     SCRATCH(scratch);
     Calibrator *source = backtest->source;
     Market compact;
     Calibration used;
     if (!window->count) return FAIL(BAD_INPUT, "no name can be held; set last_date before it");
-    TRY(calibrator_allocate(&scratch, source, window->count, &compact));
-    TRY(calibrator_fit(source, window, &compact, &used));
+    if (has_predictors) {
+        TRY(calibrator_allocate(&scratch, source, window->count, &compact));
+        TRY(calibrator_fit(source, window, &compact, &used));
+    } else {
+        TRY(fit_constant(&scratch, source, window, &compact));
+    }
     *market = compact;
     market->assets = backtest->panel.assets;
     market->asset_names = source->history.names, market->factor_names = source->predictors.names;
@@ -59,7 +82,8 @@ static Status make_problem(Arena *arena, const Backtest *backtest, size_t day, W
     for (size_t i = 0; i < backtest->panel.assets; i++)
         if (universe_is_estimable(backtest, backtest->first + day, i)) names[count++] = i;
     *window = (Window){end - rules->window, end, names, count};
-    TRY(calibrate(arena, backtest, window, &problem->market));
+    TRY(calibrate(arena, backtest, window, backtest->fits[day / rules->actor.refit].has_predictors,
+                  &problem->market));
     TRY(universe_mandate(arena, backtest, &problem->mandate));
     universe_restrict(backtest, window, &problem->mandate);
     return choose_settings(&rules->actor, problem);
@@ -75,35 +99,45 @@ Status refit_problem(Arena *arena, const Backtest *backtest, size_t refit, doubl
     return OK;
 }
 
-/* alpha + A Y, until the next refit overwrites it. The first refit also looks back, to show how
- * fast its forecasts change. */
-static void predict(const Market *market, const Window *window, size_t refit, Backtest *backtest) {
-    size_t n = market->assets, k = market->factors, first = window->end - 1;
-    size_t end = size_min(window->end + backtest->rules.actor.refit, backtest->panel.rows);
-    if (!refit) first -= size_min(first, rules_periods(&backtest->rules, FORECAST_MEMORY));
-    for (size_t row = first; row < end; row++) {
-        const double *factors = backtest->source->predictors.values + row * k;
-        double *forecasts = backtest->panel.forecasts + row * n;
-        for (size_t i = 0; i < n; i++) forecasts[i] = NAN;
-        for (size_t c = 0; c < window->count; c++) {
-            size_t i = window->columns[c];
-            forecasts[i] = market->excess_return[i];
-            for (size_t f = 0; f < k; f++) forecasts[i] += market->loading[i * k + f] * factors[f];
-        }
-    }
+static Status keep_fit(Arena *arena, const Market *market, const Window *window, FactorFit *fit) {
+    size_t n = market->assets;
+    TRY(NEW(arena, fit->excess_return, n));
+    TRY(NEW(arena, fit->loading, n * market->factors));
+    for (size_t i = 0; i < n; i++) fit->excess_return[i] = NAN;
+    for (size_t c = 0; c < window->count; c++)
+        fit->excess_return[window->columns[c]] = market->excess_return[window->columns[c]];
+    memcpy(fit->loading, market->loading, n * market->factors * sizeof(double));
+    memcpy(fit->mean_reversion, market->mean_reversion, sizeof(fit->mean_reversion));
+    memcpy(fit->long_run_mean, market->long_run_mean, sizeof(fit->long_run_mean));
+    memcpy(fit->covariance, market->factor_covariance, sizeof(fit->covariance));
+    return OK;
 }
 
+/* A refit at which the predictors cannot be fitted goes without them. If none can, the job is at
+ * fault. */
 Status refits_prepare(Arena *arena, Backtest *backtest) {
-    Panel *panel = &backtest->panel;
-    bool predicts = backtest->rules.method == FORECAST_MODEL;
-    if (predicts) TRY(NEW(arena, panel->forecasts, panel->rows * panel->assets));
-    for (size_t refit = 0; refit < backtest_refits(backtest); refit++) {
+    SCRATCH(reasons);
+    size_t refits = backtest_refits(backtest), failed = 0;
+    double aversion = backtest->variants[0].risk_aversion;
+    char *reason = NULL;
+    TRY(NEW(arena, backtest->fits, refits));
+    for (size_t refit = 0; refit < refits; refit++) {
         SCRATCH(scratch);
         Problem problem;
         Window window;
-        TRY(refit_problem(&scratch, backtest, refit, backtest->variants[0].risk_aversion, &window,
-                          &problem));
-        if (predicts) predict(&problem.market, &window, refit, backtest);
+        backtest->fits[refit].has_predictors = true;
+        Status status = refit_problem(&scratch, backtest, refit, aversion, &window, &problem);
+        if (status == BAD_INPUT) {
+            if (!failed++) TRY(arena_format(&reasons, &reason, "%s", error_message()));
+            backtest->fits[refit].has_predictors = false;
+            status = refit_problem(&scratch, backtest, refit, aversion, &window, &problem);
+        }
+        TRY(status);
+        TRY(keep_fit(arena, &problem.market, &window, &backtest->fits[refit]));
     }
+    if (failed == refits) return FAIL(BAD_INPUT, "%s", reason);
+    if (failed)
+        notice("%zu of %zu refits go without the predictors. The first is %s", failed, refits,
+               reason);
     return OK;
 }

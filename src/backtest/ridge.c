@@ -33,21 +33,42 @@ static void standardise(double *values, size_t length) {
     for (size_t i = 0; i < length; i++) values[i] = (values[i] - mean) * scale;
 }
 
+/* A signal is the return from `from` periods ago until `to` periods ago. */
+typedef struct {
+    size_t to, from;
+} ReturnSpan;
+
+static ReturnSpan span_of(const Rules *rules, size_t signal) {
+    size_t month = rules_periods(rules, 1.0 / 12);
+    const ReturnSpan spans[SIGNALS] = {
+        {0, 1}, {0, rules_periods(rules, 1.0 / 52)}, {0, month}, {month, rules_periods(rules, 1)}};
+    return spans[signal];
+}
+
+/* A sum of L returns has autocorrelations 1 - lag / L, which add up to (L + 1) / 2. */
+double ridge_persistence(const Rules *rules, size_t signal) {
+    ReturnSpan span = span_of(rules, signal);
+    double length = fmax((double)(span.from - span.to), 1);
+    return (length - 1) / (length + 1);
+}
+
+static double price_before(const Panel *panel, size_t row, size_t periods, size_t asset) {
+    return periods > row ? 1 : panel->prices[(row - periods) * panel->assets + asset];
+}
+
 /* Membership is as of the day that trades on this row, so later delistings bias nothing. */
-static void make_signals(Ridge *ridge, size_t row) {
+void ridge_observe(Ridge *ridge, size_t row) {
     const Rules *rules = &ridge->backtest->rules;
     const Panel *panel = &ridge->backtest->panel;
-    size_t n = panel->assets, month = rules_periods(rules, 1.0 / 12),
-           year = rules_periods(rules, 1);
-    const size_t spans[SIGNALS][2] = {
-        {0, 1}, {0, rules_periods(rules, 1.0 / 52)}, {0, month}, {month, year}};
+    size_t n = panel->assets, year = rules_periods(rules, 1);
     const bool *members = panel->members ? panel->members + (row + rules->delay) * n : NULL;
     for (size_t s = 0; s < SIGNALS; s++) {
         double *signal = ridge->signals + s * n;
+        ReturnSpan span = span_of(rules, s);
         for (size_t i = 0; i < n; i++) {
             bool counts = panel->streaks[row * n + i] >= year && (!members || members[i]);
-            signal[i] = counts ? panel->prices[(row - spans[s][0]) * n + i] /
-                                     panel->prices[(row - spans[s][1]) * n + i]
+            signal[i] = counts ? price_before(panel, row, span.to, i) /
+                                     price_before(panel, row, span.from, i)
                                : NAN;
         }
         standardise(signal, n);
@@ -60,7 +81,7 @@ static const struct RidgeSums *sums_of(Ridge *ridge, size_t row) {
     const Panel *panel = &ridge->backtest->panel;
     size_t n = panel->assets;
     const double *targets = panel->returns + (row + ridge->backtest->rules.delay + 1) * n;
-    make_signals(ridge, row);
+    ridge_observe(ridge, row);
     for (size_t i = 0; i < n; i++) {
         if (isnan(ridge->signals[i] + targets[i])) continue;
         double x[RIDGE_TERMS] = {1};
@@ -90,14 +111,14 @@ void ridge_fit(Ridge *ridge, size_t known) {
         for (size_t a = 0; a < RIDGE_TERMS; a++) solution[a] = 0;
 }
 
-void ridge_predict(Ridge *ridge, size_t row, double *forecast) {
+double ridge_predict(const Ridge *ridge, size_t asset, double parts[SIGNALS]) {
     const Rules *rules = &ridge->backtest->rules;
-    size_t n = ridge->backtest->panel.assets;
-    make_signals(ridge, row);
-    for (size_t i = 0; i < n; i++) {
-        double expected = ridge->coefficients[0];
-        for (size_t s = 0; s < SIGNALS; s++)
-            expected += ridge->coefficients[1 + s] * ridge->signals[s * n + i];
-        forecast[i] = rules->per_year * expected - rules->rate;
+    double expected = ridge->coefficients[0];
+    for (size_t s = 0; s < SIGNALS; s++) {
+        double part =
+            ridge->coefficients[1 + s] * ridge->signals[s * ridge->backtest->panel.assets + asset];
+        parts[s] = rules->per_year * part;
+        expected += part;
     }
+    return rules->per_year * expected - rules->rate;
 }

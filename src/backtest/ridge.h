@@ -20,5 +20,11 @@ Status ridge_create(Arena *arena, const Backtest *backtest, Ridge *ridge);
 /* Fits the targets in the window that ends at row `known`. */
 void ridge_fit(Ridge *ridge, size_t known);
 
-/* Yearly returns over the rate, from the signals at a row; NaN for a name without them. */
-void ridge_predict(Ridge *ridge, size_t row, double *forecast);
+/* Finds the signals at a row. */
+void ridge_observe(Ridge *ridge, size_t row);
+
+/* From those, a name's yearly return over the rate, and what each signal adds to it. */
+double ridge_predict(const Ridge *ridge, size_t asset, double parts[SIGNALS]);
+
+/* The autocorrelation of the AR(1) that lasts as long as this signal does. */
+double ridge_persistence(const Rules *rules, size_t signal);

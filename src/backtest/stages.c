@@ -5,39 +5,55 @@
 #include "backtest/load.h"
 #include "backtest/metrics.h"
 #include "backtest/universe.h"
-#include "runtime/shard/shard.h"
 
-Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,
-                          size_t stride) {
+Status study_date_axis(const Study *study, Store *store, const char *axis, const bool *chosen) {
     SCRATCH(scratch);
     char **labels = NULL;
-    TRY(NEW(&scratch, labels, count));
-    for (size_t i = 0; i < count; i++)
-        TRY(arena_format(&scratch, &labels[i], "%s",
-                         backtest_date(backtest, backtest->first + i * stride).text));
+    size_t count = 0;
+    TRY(NEW(&scratch, labels, study->dates));
+    for (size_t date = 0; date < study->dates; date++)
+        if (!chosen || chosen[date])
+            TRY(arena_format(&scratch, &labels[count++], "%s",
+                             backtest_date(study->backtests, study->first + date).text));
     return store_axis(store, axis, count, labels);
 }
 
-static Status write_variants(const Backtest *backtest, Store *store) {
-    for (size_t k = 0; k < VARIANT_SIZE; k++) {
-        const Key *key = &SWEEP_KEYS.keys[k];
-        double values[MAX_VARIANTS];
-        for (size_t v = 0; v < backtest->variant_count; v++)
-            values[v] = *variant_field(&backtest->variants[v], key);
-        TRY(store_put(store, NAME("backtest/variants/%s", key->path), "variant", values));
-    }
-    return OK;
+static void count_universe(const Backtest *backtest, size_t *names, double *counts) {
+    for (size_t date = 0; date < backtest->dates; date++) counts[date] = NAN;
+    for (size_t day = 0; day <= backtest->days; day++)
+        counts[backtest->first_date + day] =
+            (double)universe_list(backtest, backtest->first + day, names);
 }
 
-static Status write_universe(const Backtest *backtest, Store *store) {
+static const double *prices_of(const Study *study, size_t variant) {
+    const Panel *panel = &study_backtest(study, variant)->panel;
+    return panel->prices + study->first * panel->assets;
+}
+
+/* The first variant's stand for all, and a sweep that can change them adds each variant's own. */
+static Status write_panels(const Study *study, Store *store) {
     SCRATCH(scratch);
     double *counts = NULL;
     size_t *names = NULL;
-    TRY(NEW(&scratch, counts, backtest->days + 1));
-    TRY(NEW(&scratch, names, backtest->panel.assets));
-    for (size_t day = 0; day <= backtest->days; day++)
-        counts[day] = (double)universe_list(backtest, backtest->first + day, names);
-    return store_put(store, "backtest/universe", "date", counts);
+    bool prices_differ = false;
+    TRY(NEW(&scratch, counts, study->dates));
+    TRY(NEW(&scratch, names, study->backtests->panel.assets));
+    count_universe(study->backtests, names, counts);
+    TRY(store_put(store, "backtest/price", "date,asset", prices_of(study, 0)));
+    TRY(store_put(store, "backtest/universe", "date", counts));
+    if (study->count == 1) return OK;
+    for (size_t v = 0; v < study->variants; v++)
+        prices_differ |= prices_of(study, v) != prices_of(study, 0);
+    TRY(store_define(store, "backtest/variant_universe", STORE_FLOAT64, "variant,date"));
+    if (prices_differ)
+        TRY(store_define(store, "backtest/variant_price", STORE_FLOAT64, "variant,date,asset"));
+    for (size_t v = 0; v < study->variants; v++) {
+        count_universe(study_backtest(study, v), names, counts);
+        TRY(store_write_rows(store, "backtest/variant_universe", v, 1, counts));
+        if (prices_differ)
+            TRY(store_write_rows(store, "backtest/variant_price", v, 1, prices_of(study, v)));
+    }
+    return OK;
 }
 
 static size_t count_delistings(const Backtest *backtest) {
@@ -60,50 +76,35 @@ static Status write_attributes(const Backtest *backtest, Store *store) {
     TRY(store_set_text(store, "backtest", "forecast", methods[rules->method]));
     TRY(store_set_number(store, "backtest", "periods_per_year", rules->per_year));
     TRY(store_set_number(store, "backtest", "rate", rules->rate));
-    TRY(store_set_integer(store, "backtest", "days", (int64_t)backtest->days));
+    TRY(store_set_integer(store, "backtest", "days", (int64_t)backtest->dates - 1));
     TRY(store_set_integer(store, "backtest", "resamples", (int64_t)rules->resamples));
     TRY(store_set_integer(store, "backtest", "block", (int64_t)metrics_block(backtest->days)));
     return store_set_integer(store, "backtest", "delistings", (int64_t)count_delistings(backtest));
 }
 
 static Status lay_out(Session *session) {
-    const Backtest *backtest = session->context;
+    const Study *study = session->context;
+    const History *history = &study->backtests->source->history;
     Store *store = session->store;
-    const Panel *panel = &backtest->panel;
-    TRY(store_axis(store, "asset", panel->assets, backtest->source->history.names));
-    TRY(backtest_date_axis(backtest, store, "date", backtest->days + 1, 1));
-    TRY(store_axis(store, "variant", backtest->variant_count, NULL));
-    TRY(write_variants(backtest, store));
-    TRY(store_put(store, "backtest/price", "date,asset",
-                  panel->prices + backtest->first * panel->assets));
-    TRY(store_put(store, "backtest/cash_rate", "date", panel->cash + backtest->first));
-    TRY(write_universe(backtest, store));
-    return write_attributes(backtest, store);
+    TRY(store_axis(store, "asset", history->assets, history->names));
+    TRY(study_date_axis(study, store, "date", NULL));
+    TRY(store_axis(store, "variant", study->variants, NULL));
+    TRY(study_describe(study, store));
+    TRY(write_panels(study, store));
+    TRY(store_put(store, "backtest/cash_rate", "date",
+                  study->backtests->panel.cash + study->first));
+    return write_attributes(study->backtests, store);
 }
 
 static Status load(Session *session) {
     if (strcmp(session->command, "backtest") != 0 && strcmp(session->command, "run") != 0)
         return FAIL(BAD_INPUT, "this job is a backtest; run it with `costate backtest`");
     session->command = "backtest";
-    return backtest_load(session->arena, session->job, session->context);
+    return study_load(session->arena, session->job, session->context);
 }
 
 static Status share(Session *session) {
-    Arena *arena = session->arena;
-    Backtest *backtest = session->context;
-    TRY(shard_share(backtest, sizeof(*backtest)));
-    if (!shard_is_root()) backtest->source = NULL;
-    Panel *panel = &backtest->panel;
-    size_t cells = panel->rows * panel->assets;
-    TRY(SHARE(arena, panel->cash, panel->rows));
-    TRY(SHARE(arena, panel->returns, cells));
-    TRY(SHARE(arena, panel->prices, cells));
-    TRY(SHARE(arena, panel->quotes, cells));
-    TRY(SHARE(arena, panel->streaks, cells));
-    TRY(SHARE(arena, panel->members, cells));
-    TRY(SHARE(arena, panel->forecasts, cells));
-    TRY(mandate_share(arena, &backtest->mandate));
-    return SHARE(arena, backtest->variants, backtest->variant_count);
+    return study_share(session->arena, session->context);
 }
 
 static const Stage HISTORY_STAGE = {.lay_out = lay_out};
@@ -112,6 +113,6 @@ static const Stage *const STAGES[] = {&HISTORY_STAGE, &ADJOINTS_STAGE, &SWEEP_ST
 const Family BACKTEST_FAMILY = {.section = "backtest",
                                 .keys = BACKTEST_KEYS,
                                 .stages = STAGES,
-                                .context_size = sizeof(Backtest),
+                                .context_size = sizeof(Study),
                                 .load = load,
                                 .share = share};

@@ -7,8 +7,14 @@
 extern const Family BACKTEST_FAMILY;
 extern const Stage ADJOINTS_STAGE, SWEEP_STAGE;
 
-/* Declares an axis labelled by the dates of every `stride`th day. Rank 0 only. */
-Status backtest_date_axis(const Backtest *backtest, Store *store, const char *axis, size_t count,
-                          size_t stride);
+/* A variant's status. */
+enum { VARIANT_GOOD, VARIANT_RUINED, VARIANT_FELL_BACK };
+
+/* Declares an axis labelled by the chosen ones of the study's dates; null chooses all. Rank 0 only.
+ */
+Status study_date_axis(const Study *study, Store *store, const char *axis, const bool *chosen);
+
+/* describe.c: writes each variant's keys and limits. Rank 0 only. */
+Status study_describe(const Study *study, Store *store);
 
 Status backtest_summarise(Session *session);

@@ -9,7 +9,7 @@
 /* A variant's record is each series for all strategies, and then this. */
 typedef struct {
     Scores scores;
-    double fallbacks[STRATEGIES], status;
+    double fallbacks[STRATEGIES], invested[STRATEGIES], status;
 } Verdict;
 
 static const char *const SERIES_NAMES[BOOK_SERIES] = {
@@ -29,6 +29,7 @@ static const struct {
     {{"backtest/difference", AT(scores.value) + OWN, DIFFERENCES}, "variant,other,metric"},
     {{"backtest/difference_se", AT(scores.error) + OWN, DIFFERENCES}, "variant,other,metric"},
     {{"backtest/fallbacks", AT(fallbacks), STRATEGIES}, "variant,strategy"},
+    {{"backtest/invested", AT(invested), STRATEGIES}, "variant,strategy"},
 };
 
 static size_t books_size(const Backtest *backtest) {
@@ -72,36 +73,58 @@ static Strategy stand_in(const Backtest *backtest, Strategy strategy) {
 }
 
 static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    const Backtest *backtest = context;
-    size_t aversion = item.index / (backtest->variant_count / backtest->aversion_count);
+    const Backtest *backtest = study_backtest(context, item.index);
+    size_t aversion =
+        item.index % backtest->variant_count * backtest->aversion_count / backtest->variant_count;
     size_t skipped = aversion * backtest->days * daily_size(backtest->panel.assets);
-    return backtest_walk(backtest, &backtest->variants[item.index], WALKED[number],
+    return backtest_walk(backtest, study_variant(context, item.index), WALKED[number],
                          backtest->adjoints ? backtest->adjoints + skipped : NULL, piece);
 }
 
 static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
-    (void)item;
-    const Backtest *backtest = context;
+    const Backtest *backtest = study_backtest(context, item.index);
     for (Strategy strategy = 0; strategy < STRATEGIES; strategy++)
-        for (size_t s = 0; s < BOOK_SERIES && stand_in(context, strategy) == WALKED[number]; s++)
+        for (size_t s = 0; s < BOOK_SERIES && stand_in(backtest, strategy) == WALKED[number]; s++)
             memcpy(sum + place_of(backtest, s, strategy), piece + book_offset(backtest, s),
                    book_length(backtest, s) * sizeof(double));
     return OK;
 }
 
+static const double *series_at(const Backtest *backtest, const double *books, size_t series,
+                               size_t strategy) {
+    return books + place_of(backtest, series, strategy) + book_start(backtest, series);
+}
+
+/* More than this many fallbacks, or this share of the rebalances, flag a variant. */
+enum { FEW_FALLBACKS = 5 };
+static const double FEW_FALLBACKS_SHARE = 0.05;
+
+static void judge_strategy(const Backtest *backtest, const double *books, size_t s, Track track,
+                           Verdict *verdict) {
+    const double *fallback = series_at(backtest, books, BOOK_FALLBACK, s);
+    const double *cash = series_at(backtest, books, BOOK_CASH, s);
+    for (size_t day = 0; day < backtest->days; day++) {
+        verdict->fallbacks[s] += fallback[day] > 0;
+        verdict->invested[s] +=
+            (1 - cash[day] / (track.wealth[day] - track.cost[day])) / (double)backtest->days;
+    }
+    double few = fmin(FEW_FALLBACKS, FEW_FALLBACKS_SHARE * (double)backtest_rebalances(backtest));
+    if (verdict->fallbacks[s] > few && verdict->status == VARIANT_GOOD)
+        verdict->status = VARIANT_FELL_BACK;
+    if (!(track.wealth[backtest->days] > 0)) verdict->status = VARIANT_RUINED;
+}
+
 static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
                        double *output) {
-    (void)item, (void)pieces;
-    const Backtest *backtest = context;
-    Verdict verdict = {0};
+    (void)pieces;
+    const Backtest *backtest = study_backtest(context, item.index);
+    Verdict verdict = {.status = VARIANT_GOOD};
     Track tracks[STRATEGIES];
     for (size_t s = 0; s < STRATEGIES; s++) {
-        tracks[s] = (Track){sum + place_of(backtest, BOOK_WEALTH, s),
-                            sum + place_of(backtest, BOOK_TURNOVER, s),
-                            sum + place_of(backtest, BOOK_COST, s)};
-        const double *fallback = sum + place_of(backtest, BOOK_FALLBACK, s);
-        for (size_t day = 0; day < backtest->days; day++) verdict.fallbacks[s] += fallback[day] > 0;
-        if (!(tracks[s].wealth[backtest->days] > 0)) verdict.status = 1;
+        tracks[s] = (Track){series_at(backtest, sum, BOOK_WEALTH, s),
+                            series_at(backtest, sum, BOOK_TURNOVER, s),
+                            series_at(backtest, sum, BOOK_COST, s)};
+        judge_strategy(backtest, sum, s, tracks[s], &verdict);
     }
     TRY(metrics_score(backtest, tracks, &verdict.scores));
     memcpy(output, sum, books_size(backtest) * sizeof(double));
@@ -110,13 +133,14 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
 }
 
 static Status run(Session *session) {
-    Backtest *backtest = session->context;
+    Study *study = session->context;
+    const Backtest *backtest = study->backtests;
     size_t books = books_size(backtest), record = record_size(backtest);
     Farm farm = {.piece_size = books / STRATEGIES,
                  .sum_size = books,
                  .output_size = record,
                  .first_pieces = backtest->adjoints ? STRATEGIES : CLOSED_FORM_WALKS,
-                 .context = backtest,
+                 .context = study,
                  .simulate = simulate,
                  .merge = merge,
                  .conclude = conclude};
@@ -128,37 +152,51 @@ static Status run(Session *session) {
         columns[BOOK_SERIES + p] = VERDICT_PARTS[p].column;
         columns[BOOK_SERIES + p].offset += books;
     }
-    Stream stream = {.items = backtest->variant_count,
+    Stream stream = {.items = study->variants,
                      .outputs = columns,
                      .output_count = LENGTH(columns),
                      .status = {"backtest/status", record - 1, 1}};
     return run_stream(session->run, "backtest", &farm, &stream);
 }
 
-/* Flags the result if a strategy lost all of its capital. */
-static Status find_ruin(Session *session) {
-    const Backtest *backtest = session->context;
+static Status judge(Session *session) {
+    Shape shape;
     double status[MAX_VARIANTS];
-    TRY(store_read(session->store, "backtest/status", backtest->variant_count, status));
-    for (size_t v = 0; v < backtest->variant_count; v++) session->flagged |= status[v] != 0;
+    TRY(store_shape(session->store, "backtest/status", &shape));
+    TRY(store_read(session->store, "backtest/status", size_min(shape.count, MAX_VARIANTS), status));
+    for (size_t v = 0; v < shape.count; v++) {
+        if (status[v] == VARIANT_RUINED)
+            return FAIL(FLAGGED, "in variant %zu a strategy lost all its capital", v);
+        if (status[v] == VARIANT_FELL_BACK)
+            return FAIL(FLAGGED,
+                        "in variant %zu a strategy fell back on more than a few rebalances, so its "
+                        "figures are not its own; /backtest/fallback has the days and the causes",
+                        v);
+    }
     return OK;
 }
 
 static Status estimate(Session *session) {
     static const double SECONDS_A_COVARIANCE = 4e-9; /* of one entry on one day */
-    const Backtest *backtest = session->context;
-    double n = (double)backtest->panel.assets, days = (double)backtest->days;
-    double variants = (double)backtest->variant_count;
-    double record = (double)(record_size(backtest) * sizeof(double));
-    double walk = days * n * (n + (double)backtest->rules.window) * SECONDS_A_COVARIANCE / 2;
-    session->cost.core_seconds += variants * (backtest->factors ? 3 : 2) * walk;
-    session->cost.rank_bytes += 5 * record + 64 * n * n + 40 * n * (double)backtest->panel.rows;
-    session->cost.file_bytes += variants * record + 8 * n * days;
+    const Study *study = session->context;
+    double n = (double)study->backtests->panel.assets;
+    double record = (double)(record_size(study->backtests) * sizeof(double));
+    for (size_t v = 0; v < study->variants; v++) {
+        const Backtest *backtest = study_backtest(study, v);
+        double walk = (double)backtest_rebalances(backtest) * n *
+                      (n + (double)backtest->rules.window) * SECONDS_A_COVARIANCE / 2;
+        if (mandate_has_caps(&backtest->mandate)) walk *= 4;
+        session->cost.core_seconds += (backtest->factors ? 3 : 2) * walk;
+    }
+    double cell = 40 + 8 * (double)study->backtests->rules.file_count;
+    session->cost.rank_bytes +=
+        5 * record + 72 * n * n + cell * n * (double)study->backtests->panel.rows;
+    session->cost.file_bytes += (double)study->variants * record + 8 * n * (double)study->dates;
     return OK;
 }
 
 const Stage SWEEP_STAGE = {.estimate = estimate,
                            .lay_out = lay_out,
                            .run = run,
-                           .write = find_ruin,
+                           .judge = judge,
                            .summarise = backtest_summarise};

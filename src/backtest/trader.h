@@ -1,22 +1,23 @@
 /* One strategy's choice of weights. */
 #pragma once
 
-#include "backtest/account.h"
 #include "backtest/adjoints.h"
-#include "backtest/market.h"
+#include "backtest/outlook.h"
 #include "qp/projection.h"
 
 typedef struct {
     Strategy strategy;
     const Account *account;
     MarketEstimate estimate;
+    Outlook outlook;
     Mandate mandate; /* the day's */
     Qp *qp;
+    bool reads_risk; /* else the QP's covariance is the identity */
     Program limits;
     Projection projection;
-    double holding_period; /* NaN if no cost enters the QP */
-    double *frictionless;  /* the last solution without a cost */
-    double *drift, *work, *row_prices;
+    double *last; /* the last solution, and its caps' prices */
+    double cap_prices[CAPS];
+    double *work, *force, *tolls, *row_prices;
 } Trader;
 
 /* The trader points into itself, so it must not be copied afterwards. */

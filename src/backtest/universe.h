@@ -9,7 +9,7 @@ bool universe_is_estimable(const Backtest *backtest, size_t traded, size_t asset
 /* Lists the names that are estimable and have a forecast, and returns their count. */
 size_t universe_list(const Backtest *backtest, size_t traded, size_t *names);
 
-/* The backtest's mandate, with bounds of its own. */
+/* The backtest's mandate, with bounds and a benchmark of its own. */
 Status universe_mandate(Arena *arena, const Backtest *backtest, Mandate *mandate);
 
 /* Gives the window's names their bounds, and fixes all others at 0. */

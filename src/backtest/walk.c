@@ -5,16 +5,21 @@
 
 #include "backtest/trader.h"
 
+static double *series_of(const Backtest *backtest, size_t series, double *book) {
+    return book + book_offset(backtest, series) + book_start(backtest, series);
+}
+
 /* False once nothing is left to trade with. */
 static bool walk_day(Account *account, Trader *trader, size_t day, const double *adjoints,
                      double *book) {
     const Backtest *backtest = account->backtest;
     size_t n = backtest->panel.assets;
-    double *weights = book + book_offset(backtest, BOOK_WEIGHTS) + day * n;
-    double *trades = book + book_offset(backtest, BOOK_TRADES) + day * n;
+    double *weights = series_of(backtest, BOOK_WEIGHTS, book) + day * n;
+    double *trades = series_of(backtest, BOOK_TRADES, book) + day * n;
     double before = day ? account->wealth : NAN;
     account_value(account, day, trades);
-    bool solvent = account->wealth > 0, trading = solvent && day < backtest->days;
+    bool solvent = account->wealth > 0;
+    bool trading = solvent && day < backtest->days && backtest->rebalances[day];
     Fallback fallback = trading ? trader_choose(trader, day, adjoints, weights) : NO_FALLBACK;
     Bill bill = trading ? account_trade(account, weights, trades) : (Bill){0};
     if (solvent && !trading) memcpy(weights, account->holdings, n * sizeof(double));
@@ -24,8 +29,8 @@ static bool walk_day(Account *account, Trader *trader, size_t day, const double 
                                           bill.turnover,
                                           bill.cost,
                                           fallback,
-                                          trading ? trader->holding_period : NAN};
-    for (size_t s = 0; s < LENGTH(entries); s++) book[book_offset(backtest, s) + day] = entries[s];
+                                          trading ? trader->outlook.holding_period : NAN};
+    for (size_t s = 0; s < LENGTH(entries); s++) series_of(backtest, s, book)[day] = entries[s];
     return solvent;
 }
 

@@ -20,11 +20,16 @@ typedef enum {
 /* Where a series starts; BOOK_SERIES gives the book's size. */
 static inline size_t book_offset(const Backtest *backtest, size_t series) {
     size_t plain = size_min(series, BOOK_WEIGHTS);
-    return (backtest->days + 1) * (plain + (series - plain) * backtest->panel.assets);
+    return backtest->dates * (plain + (series - plain) * backtest->panel.assets);
 }
 
 static inline size_t book_length(const Backtest *backtest, size_t series) {
     return book_offset(backtest, series + 1) - book_offset(backtest, series);
+}
+
+/* Where a series has day 0. */
+static inline size_t book_start(const Backtest *backtest, size_t series) {
+    return backtest->first_date * (series < BOOK_WEIGHTS ? 1 : backtest->panel.assets);
 }
 
 /* `adjoints` has a record for each day, or is null on the closed-form route. */

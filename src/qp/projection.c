@@ -31,10 +31,11 @@ static void shrink_and_clip(const Program *program, QpTerms terms, double *weigh
     if (terms.costs || terms.gross_price > 0)
         for (size_t i = 0; i < program->assets; i++) {
             double cost = terms.costs ? terms.costs[i] : terms.cost;
-            double shrunk = shrink(x[i], cost, cost > 0 ? terms.holdings[i] : 0, terms.gross_price);
+            double shrunk =
+                shrink(x[i], cost, terms.holdings ? terms.holdings[i] : 0, terms.gross_price);
             weights[i] = clamped(shrunk, lower[i], upper[i]);
         }
-    else if (terms.cost > 0)
+    else if (terms.cost > 0 && terms.holdings)
         for (size_t i = 0; i < program->assets; i++)
             weights[i] = clamped(clamped(terms.holdings[i], x[i] - terms.cost, x[i] + terms.cost),
                                  lower[i], upper[i]);
@@ -56,7 +57,7 @@ static void set_price(Projection *projection, QpTerms terms, size_t row, double 
 static double stiffness(Projection *projection, QpTerms terms, const double *row, const double *u) {
     const Program *program = &projection->program;
     const double *lower = program->lower, *upper = program->upper;
-    const double *kink = projection->point.cost > 0 ? terms.holdings : lower;
+    const double *kink = projection->point.cost > 0 ? projection->point.holdings : lower;
     double zero = terms.gross_price > 0 ? 0 : INFINITY;
     double *moving = projection->point.spread;
     for (size_t i = 0; i < program->assets; i++) {

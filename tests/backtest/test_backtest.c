@@ -9,7 +9,8 @@ enum { N = 2, WINDOW = 10, DAYS = 3, ROWS = WINDOW + 2 + DAYS };
 
 static Backtest make_backtest(void) {
     static double returns[ROWS][N], prices[ROWS][N], forecasts[ROWS][N];
-    static double lower[N], upper[N] = {0.5, 0.5};
+    static double cash[ROWS], lower[N], upper[N] = {0.5, 0.5};
+    static bool rebalances[DAYS] = {true, true, true};
     static uint8_t quotes[ROWS][N];
     static uint32_t streaks[ROWS][N];
     for (size_t t = 0; t < ROWS; t++)
@@ -18,20 +19,32 @@ static Backtest make_backtest(void) {
             prices[t][i] = t ? prices[t - 1][i] * (1 + returns[t][i]) : 10;
             forecasts[t][i] = -0.1, quotes[t][i] = QUOTED, streaks[t][i] = (uint32_t)t;
         }
-    return (Backtest){
-        .rules = {.per_year = 252,
-                  .horizon = 1,
-                  .stationarity = 1e-8,
-                  .max_total = INFINITY,
-                  .window = WINDOW,
-                  .delay = 1,
-                  .method = FORECAST_FILE,
-                  .forecast_refit = 1},
-        .panel = {ROWS, N, returns[0], prices[0], quotes[0], streaks[0], NULL, forecasts[0]},
-        .mandate = {.assets = N, .lower = lower, .upper = upper},
-        .first = WINDOW + 1,
-        .days = DAYS,
-        .factors = 1};
+    return (Backtest){.rules = {.per_year = 252,
+                                .horizon = 1,
+                                .stationarity = 1e-8,
+                                .max_total = INFINITY,
+                                .window = WINDOW,
+                                .delay = 1,
+                                .method = FORECAST_FILE,
+                                .forecast_refit = 1,
+                                .file_count = 1,
+                                .half_lives = {NAN},
+                                .step = 1},
+                      .panel = {.rows = ROWS,
+                                .assets = N,
+                                .returns = returns[0],
+                                .prices = prices[0],
+                                .quotes = quotes[0],
+                                .streaks = streaks[0],
+                                .cash = cash,
+                                .known_cash = cash,
+                                .files = {forecasts[0]}},
+                      .mandate = {.assets = N, .lower = lower, .upper = upper},
+                      .first = WINDOW + 1,
+                      .days = DAYS,
+                      .dates = DAYS + 1,
+                      .rebalances = rebalances,
+                      .factors = 1};
 }
 
 static void bad_adjoints_give_way_to_the_actor_within_the_limits(void **state) {

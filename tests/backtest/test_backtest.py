@@ -1,6 +1,7 @@
 """The closed-form route: causality, accounts, universes, sweeps and refusals."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -105,14 +106,95 @@ def test_a_users_forecast_is_traded_the_day_after_its_date(tmp_path, per, scale)
     assert "`period`'s or" in refusal(job, "--set", "backtest.forecast.per=null")
 
 
-def test_returns_give_the_same_backtest_as_their_prices(tmp_path):
-    job = write_job(tmp_path, PRICES, per_share=0, **SMALL)
+@pytest.mark.parametrize("keys", [{}, {"forecast": {"method": "model"}, "delay": 0}])
+def test_returns_give_the_same_backtest_as_their_prices(tmp_path, keys):
+    prices = ragged().assign(N2=PRICES.N2)
+    job = write_job(tmp_path, prices, per_share=0, delisting={"return": -0.3}, **keys, **SMALL)
     expected = run_backtest(job)
-    (PRICES / PRICES.shift() - 1).fillna(0.01).to_csv(tmp_path / "returns.csv")
+    (prices / prices.shift() - 1).iloc[1:].to_csv(tmp_path / "returns.csv")
     swap = ["--set", "market.history={returns: returns.csv}"]
     result = run_backtest(job, *swap)
+    assert list(result.date.values) == list(expected.date.values)
+    assert np.array_equal(result.universe, expected.universe) and result.fallbacks.sum() == 0
     assert result.wealth.values == pytest.approx(expected.wealth.values, rel=1e-10)
+    assert result.weights.values == pytest.approx(expected.weights.values, abs=1e-9)
+    assert (result.weights.sel(asset="N0", strategy="decoder") > 0).any()
     assert "no share prices" in refusal(job, *swap, "--set", "backtest.per_share=0.01")
+
+
+def test_a_loss_during_a_long_halt_is_borne(tmp_path):
+    prices = PRICES.copy()
+    prices.iloc[310:330, 3] = np.nan
+    prices.iloc[330:, 3] *= 0.15
+    result = run_backtest(write_job(tmp_path, prices, {"verified_jumps": True}, **SMALL))
+    assert_reconciles(result)
+    shares = shares_of(result).N3
+    assert shares[DATES[309]] == shares[DATES[329]] > 0
+    fall = result["return"].sel(strategy="equal_weight", date=DATES[330])
+    assert fall == pytest.approx(-0.85 / 8, abs=0.03)
+
+
+def test_the_defaults_are_long_only_and_at_most_fully_invested(tmp_path):
+    job = write_job(tmp_path, PRICES.iloc[:, :2], window=60, resamples=20)
+    result = run_backtest(job).isel(variant=0)
+    assert result.weights.min() == 0 and result.weights.max() == pytest.approx(1)
+    assert result.invested.sel(strategy="equal_weight") == pytest.approx(1)
+    shown = costate("show", tmp_path / "out.h5").stdout
+    assert "Limits: long only; total at most 100%." in shown and "invested" in shown
+
+
+@pytest.mark.parametrize(("frequency", "delay"), [("B", 1), ("W-FRI", 0), ("M", 0)])
+def test_slow_rows_are_traded_on_at_once(tmp_path, frequency, delay):
+    dates = pd.date_range("1980-01-01", periods=400, freq=frequency).strftime("%Y-%m-%d")
+    job = write_job(tmp_path, PRICES.set_axis(dates), forecast={"method": "model"}, **SMALL)
+    assert run_backtest(job).date[0] == dates[60 + delay]
+
+
+def test_many_fallbacks_flag_the_run(tmp_path):
+    job = write_job(tmp_path, PRICES, stationarity=[0, 1e-8], **SMALL)
+    done = costate("backtest", job, "-o", tmp_path / "out.h5", status=3)
+    assert "in variant 0 a strategy fell back" in done.stderr
+    assert list(read(tmp_path / "out.h5").status) == [2, 0]
+
+
+@pytest.mark.parametrize(("every", "period"), [("weekly", "W"), ("monthly", "M"), (10, None)])
+def test_a_schedule_trades_on_its_days_alone(tmp_path, every, period):
+    result = run_backtest(write_job(tmp_path, PRICES.drop(DATES[300]), rebalance=every, **SMALL))
+    assert_reconciles(result)
+    dates = pd.DatetimeIndex(result.date.values[:-1])
+    due = ~dates.to_period(period).duplicated() if period else np.arange(len(dates)) % every == 0
+    traded = (result.trades != 0).any("asset").isel(variant=0, date=slice(-1))
+    assert np.array_equal(traded.sel(strategy="equal_weight"), due)
+    assert not traded.values[:, ~due].any() and result.rebalances == due.sum()
+
+
+def test_any_key_is_swept_on_common_dates(tmp_path):
+    keys = {"forecast": {"method": ["model", "ridge"]}, "delisting": {"return": [0, -0.5]}}
+    job = write_job(
+        tmp_path, ragged(), window=60, resamples=20, sweep={"max_weight": [0.2, None]}, **keys
+    )
+    swept = run_backtest(job, "--set", "backtest.cost=[0, 0.002]", ranks=2)
+    table = costate("show", tmp_path / "out.h5").stdout
+    assert re.search(r"\n +13 +-0.5 +ridge +0.2 +0.002 ", table)
+    assert "Limits from variant 2: long only; total" in table
+    resolved = tmp_path / "resolved.yaml"
+    resolved.write_text(read(tmp_path / "out.h5", "/").attrs["job"])
+    xr.testing.assert_identical(swept, run_backtest(resolved))
+    keys = {"forecast": {"method": "model"}, "delisting": {"return": -0.5}, "cost": 0.002}
+    one = run_backtest(
+        write_job(tmp_path, ragged(), window=60, resamples=20, first_date=DATES[275], **keys)
+    )
+    for name in ("trades", "wealth", "metrics_se"):
+        assert np.array_equal(swept[name][11], one[name][0], equal_nan=True)
+    assert np.array_equal(swept.variant_price[11], one.price, equal_nan=True)
+
+
+def test_swept_dates_share_one_axis(tmp_path):
+    job = write_job(tmp_path, PRICES, first_date=[DATES[280], DATES[300]], **SMALL)
+    swept = run_backtest(job).isel(variant=1)
+    one = run_backtest(job, "--set", f"backtest.first_date={DATES[300]}").isel(variant=0)
+    assert np.array_equal(swept.wealth[:, 20:], one.wealth) and swept.wealth[:, :20].isnull().all()
+    assert np.array_equal(swept.metrics, one.metrics)
 
 
 def test_a_sweep_is_its_variants_on_any_ranks_and_resumes(tmp_path):
@@ -158,6 +240,14 @@ def test_ruin_is_flagged(tmp_path):
         ("min_total=1", "when 3 names can be held: no portfolio meets"),
         ("cost=[]", "list of numbers"),
         ("cost=[0, -1]", "backtest.cost"),
+        ("window=[60, 5]", "must be at least 10"),
+        ("sweep={windw: [60]}", "no key 'windw'"),
+        ("sweep={seed: [1, 2]}", "only keys under backtest and costs"),
+        ("sweep={window: 60}", "needs a list"),
+        ("rebalance=fortnightly", "expected daily, weekly"),
+        ("max_gross=1.6", "long only by default"),
+        ("benchmark.weights=0.125", "both weights and max_tracking_error"),
+        ("benchmark={weights: {N0: 1}, max_tracking_error: 0.01}", "max_tracking_error at 0.01;"),
         ("actor.epochs=5", "closed form"),
         ("forecast.method=file", "forecast.file"),
     ],
@@ -194,7 +284,7 @@ def shared_job(folder, prices, **backtest):
 def test_the_large_panel_keeps_its_limits(tmp_path):
     file = DATA / "us_large/sp500_2015_2020_sectors.csv"
     prices = "us_large/sp500_2015_2020_adjclose.csv.gz"
-    result = run_backtest(shared_job(tmp_path, prices, groups={"file": str(file)}))
+    result = run_backtest(shared_job(tmp_path, prices, max_weight=0.02, groups={"file": str(file), "max": 0.25}))
     assert result.attrs["days"] == 682 and result.fallbacks.sum() == 0
     assert_reconciles(result)
     weights = result.weights.values[0, :, :-1]

@@ -14,6 +14,7 @@ from backtest_support import (
 )
 from scipy.integrate import solve_ivp
 from sklearn.covariance import ledoit_wolf
+from support import costate
 
 WINDOW, GAMMA, HORIZON = 5000, 5, 1.5
 PREDICTORS = {
@@ -133,14 +134,25 @@ def test_ranks_and_interruptions_change_no_bit(tmp_path):
 
 def test_a_failed_check_falls_back_on_the_actor_and_is_counted(tmp_path):
     job = small_job(tmp_path, *simulate(790), stationarity=0, risk_aversion=20)
-    result = run_backtest(job).isel(variant=0)
+    result = run_backtest(job, status=3).isel(variant=0)
     ours, actor = result.sel(strategy="cost_blind"), result.sel(strategy="actor")
     fell = ours.fallback.values == 3
     assert ours.fallbacks == fell.sum() > 0
     assert np.array_equal(ours.weights.values[fell], actor.weights.values[fell])
 
 
-def test_a_predictor_that_does_not_revert_is_refused_at_once(tmp_path):
+def test_a_refit_that_does_not_revert_goes_without_predictors(tmp_path):
+    prices, factor = simulate(790)
+    factor.iloc[772:, 0] += 1.5 ** np.arange(18)
+    result = run_backtest(small_job(tmp_path, prices, factor))
+    adjoints = read(tmp_path / "out.h5", "backtest/adjoints").isel(aversion=0)
+    assert list(adjoints.predicts.values) == [1, 1, 1, 0] and result.fallbacks.sum() == 0
+    assert np.abs(adjoints.hedge[30:-1]).max() < 1e-3 < np.abs(adjoints.hedge[:20]).max()
+    shown = costate("show", tmp_path / "out.h5").stdout
+    assert f"At 1 of 4 refits, first at {prices.index[781]}" in shown
+
+
+def test_a_predictor_that_never_reverts_is_refused_at_once(tmp_path):
     prices, factor = simulate(790)
     factor["y"] = 0.001 * factor.y + np.exp(np.arange(790) / 200)
     message = refusal(small_job(tmp_path, prices, factor))

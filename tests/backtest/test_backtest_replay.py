@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from backtest_support import run_backtest, simulate_prices, write_job
+from backtest_support import holding_rule, run_backtest, simulate_prices, write_job
 from scipy.optimize import brentq, minimize
 from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import Ridge
@@ -29,13 +29,13 @@ def fit(known):
 
 def solve(drift, covariance, cost, holdings):
     """In purchases and sales, which make the cost linear."""
-    both = np.hstack([np.eye(N), -np.eye(N)])
+    both, cost = np.hstack([np.eye(N), -np.eye(N)]), np.tile(cost * np.ones(N), 2)
     limits = np.vstack([-ROWS, -np.eye(N), np.eye(N)])
     room = np.r_[1, SECTOR_CAP, SECTOR_CAP, np.full(N, CAP), np.zeros(N)] + limits @ holdings
 
     def loss(x):
         u = holdings + both @ x
-        value = u @ covariance @ u / 2 - drift @ u + cost * x.sum()
+        value = u @ covariance @ u / 2 - drift @ u + cost @ x
         return 30 * value, 30 * ((covariance @ u - drift) @ both + cost)
 
     slack = {"type": "ineq", "fun": lambda x: room + limits @ both @ x}
@@ -51,14 +51,13 @@ def solve(drift, covariance, cost, holdings):
     return holdings + both @ found.x
 
 
-def holding_period(model, known, forecast, covariance, cost):
-    u = solve(forecast / GAMMA, covariance, 0, np.zeros(N))
-    past = [252 * model.predict(signals(row)) for row in range(max(252, known - 63), known + 1)]
-    moves = 252 / 63 * (np.diff(past, axis=0) ** 2).sum(axis=0)
-    gaps, curvature = np.eye(N) - u, GAMMA * np.diag(covariance)
-    variance = u**2 * np.diag(gaps @ covariance @ gaps.T) + moves / curvature**2
-    widths = np.cbrt(1.5 * cost * variance / curvature)
-    return max(cost / np.average(curvature * widths, weights=np.abs(u) + 1e-9), 1 / 252)
+def plan(model, covariance, cost):
+    """Each name's years, and the share of each of the ridge's signals that lasts over them."""
+    m = solve(np.full(N, 252 * model.intercept_ - RATE) / GAMMA, covariance, 0, np.zeros(N))
+    lengths = np.array([[1], [5], [21], [231]])
+    spread = 252 * np.abs(model.coef_)[:, None] * np.ones(N)
+    rho = (lengths - 1) / (lengths + 1)
+    return holding_rule(GAMMA, covariance, m, (0, CAP), cost, 0, spread, rho, 1 / 252, 378)
 
 
 def bill(orders, price):
@@ -82,16 +81,19 @@ def replay(strategy):
         known, wealth = row - 1, cash + shares @ P[row]
         returns = P[known - WINDOW + 1 : known + 1] / P[known - WINDOW : known] - 1
         covariance = 252 * ledoit_wolf(returns)[0]
-        cost = COST + SLIPPAGE + PER_SHARE * np.mean(1 / P[known])
+        cost = COST + SLIPPAGE + PER_SHARE / P[known]
         refit = (row - FIRST) % 21 == 0
         if refit:
             model = fit(known)
         forecast = 252 * model.predict(signals(known)) - RATE
         if refit:
-            period = holding_period(model, known, forecast, covariance, cost)
+            years, lasting = plan(model, covariance, cost)
+            period = np.exp(np.log(years).mean())
+        if strategy == "decoder":
+            forecast -= 252 * ((1 - lasting.T) * signals(known)) @ model.coef_
         holdings, weights = shares * P[row] / wealth, np.full(N, 1 / N)
         if strategy != "equal_weight":
-            charge = cost / period / GAMMA if strategy == "decoder" else 0
+            charge = cost / years / GAMMA if strategy == "decoder" else 0
             weights = solve(forecast / GAMMA, covariance, charge, holdings)
         orders = afford((weights - holdings) * wealth, cash, P[row])
         paid, one_way = bill(orders, P[row])
@@ -129,7 +131,7 @@ def test_the_replay_agrees(result, strategy):
     assert ours.wealth.values == pytest.approx(wealth, rel=1e-7)
     assert ours.cost.values == pytest.approx(paid, abs=1e-2)
     assert ours.turnover.values == pytest.approx(turnover, abs=1e-6)
-    assert turnover[1:].mean() > 0.003
+    assert turnover[1:].mean() > 0.001
     if strategy == "decoder":
         assert ours.holding_period.values == pytest.approx(period, rel=1e-5)
         assert (ours.trades.values[weights > 0.01] == 0).mean() > 0.2

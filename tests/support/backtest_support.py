@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.stats import norm
 from support import COSTATE, costate
 
 
@@ -23,6 +24,23 @@ def simulate_prices(rows=400, assets=8, seed=1):
     returns = 0.0006 + shocks - 0.05 * np.roll(shocks, 2, axis=0)
     start = random.uniform(10, 200, assets)
     return dated(start * np.cumprod(1 + returns, axis=0), [f"N{i}" for i in range(assets)])
+
+
+def holding_rule(gamma, covariance, m, bounds, cost, impact, spread, rho, dt, left):
+    """The formulas of docs/costs.md for independent signals: years by name, shares by signal."""
+    risk, gaps, stay = gamma * covariance, np.eye(len(m)) - m, np.ones(len(m))
+    wander = dt * (np.diag(risk) * m) ** 2 * np.einsum("ij,jk,ik->i", gaps, covariance, gaps)
+    hedged = 1 / np.diag(np.linalg.inv(risk))
+    for _ in range(100):
+        worth = (spread / (stay - (stay - 1) * rho)) ** 2
+        news = wander + (worth * (1 - rho**2)).sum(0) + 1e-300
+        low, high = (2 * hedged * (b - m) / np.sqrt(worth.sum(0) + 1e-300) for b in bounds)
+        friction = impact * (norm.cdf(high) - norm.cdf(low)) / hedged
+        friction = friction + cost * np.sqrt(2 / np.pi * (2 * stay - 1) / news)
+        stay = np.minimum(0.5 + np.sqrt(0.25 + friction / dt), 1e6)
+    lags = np.arange(left)[:, None, None]
+    alive = (1 - 1 / stay) ** lags
+    return dt * alive.sum(0)[0], (alive * rho**lags).sum(0) / alive.sum(0)
 
 
 def write_job(folder, prices, history=None, **backtest):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from .export import export_csv
+from .export import export_backtest, export_csv
 from .report import write_report
 from .result import Result, ResultError
 
@@ -46,14 +46,30 @@ def report(words: Sequence[str] | None = None) -> None:
 
 def export(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
-        prog="costate-export", description="Write a result's states and best weights as CSV."
+        prog="costate-export",
+        description="Write as CSV a result's states and best weights, or a backtest's wealth, "
+        "weights and trades.",
     )
     parser.add_argument("result", type=Path, metavar="RESULT.h5")
     parser.add_argument("-o", "--output", type=Path, help="default: RESULT.csv")
     parser.add_argument("--standard-errors", action="store_true", help="add NAME_se columns")
     parser.add_argument("--force", action="store_true", help="replace an existing CSV file")
+    backtest = parser.add_argument_group("for a backtest")
+    backtest.add_argument("--strategy", action="append", help="default: decoder; or all")
+    backtest.add_argument("--variant", type=int, help="default: every variant")
+    backtest.add_argument("--summary", action="store_true", help="one row of metrics a variant")
     options = parser.parse_args(words)
     with _opened(parser.prog, [options.result]) as (result,):
         output = options.output or result.path.with_suffix(".csv")
-        export_csv(result, output, standard_errors=options.standard_errors, force=options.force)
+        if options.strategy or options.summary or options.variant is not None:
+            export_backtest(
+                result,
+                output,
+                strategies=options.strategy or ["decoder"],
+                variant=options.variant,
+                summary=options.summary,
+                force=options.force,
+            )
+        else:
+            export_csv(result, output, standard_errors=options.standard_errors, force=options.force)
     print(output)

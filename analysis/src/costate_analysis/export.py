@@ -1,11 +1,13 @@
-"""States and weights as a CSV file."""
+"""States and weights, or a backtest's books, as a CSV file."""
 
 import csv
+from collections.abc import Sequence
 
 import h5py
 import numpy as np
 import pandas as pd
 
+from . import ledger
 from .files import new_file
 from .frames import blocks, decision, free_name, require_decisions, state_frame
 from .result import PathLike, Result, ResultError
@@ -24,13 +26,51 @@ def _header(result: Result, standard_errors: bool) -> list[str]:
     return [_as_text(name) for name in header + assets + spreads]
 
 
+def _refuse_hdf5(path: PathLike) -> None:
+    if h5py.is_hdf5(path):
+        raise ResultError(f"{path} is an HDF5 file; give the name of a CSV file to write")
+
+
+def export_backtest(
+    result: Result,
+    path: PathLike,
+    *,
+    strategies: Sequence[str] = ("decoder",),
+    variant: int | None = None,
+    summary: bool = False,
+    force: bool = False,
+) -> None:
+    """Write a row for each variant, strategy and date; with `summary`, one for all the dates."""
+    if result.kind != "backtest":
+        raise ResultError(f"{result.path} is no backtest, so it has no strategies or variants")
+    _refuse_hdf5(path)
+    chosen = result, strategies, variant
+    tables = [ledger.sweep_table(*chosen)] if summary else ledger.books(*chosen)
+    with new_file(path, force=force) as partial, partial.open("w", encoding="utf-8") as file:
+        for number, table in enumerate(tables):
+            if not number:
+                header = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+                header.writerow(map(_as_text, table.columns))
+            for key in table.filter(regex=r"^key\.").select_dtypes(object):
+                is_number = pd.to_numeric(table[key], errors="coerce").notna()
+                table[key] = table[key].where(is_number, table[key].map(_as_text))
+            table.to_csv(file, header=False, index=False, lineterminator="\n")
+
+
 def export_csv(
     result: Result, path: PathLike, *, standard_errors: bool = False, force: bool = False
 ) -> None:
-    """Write a row for each state, and a column for each asset's best weight."""
+    """Write a row for each state, and a column for each asset's best weight.
+
+    Of a backtest, write the decoder's books.
+    """
+    if result.kind == "backtest" and standard_errors:
+        raise ResultError("a backtest's weights have no standard errors; its summary has")
+    if result.kind == "backtest":
+        export_backtest(result, path, force=force)
+        return
     require_decisions(result)
-    if h5py.is_hdf5(path):
-        raise ResultError(f"{path} is an HDF5 file; give the name of a CSV file to write")
+    _refuse_hdf5(path)
     if result.reads(path):
         raise ResultError(f"{path} is an input of the result's job; choose another name")
     names = ["weights", "weights_se"] if standard_errors else ["weights"]

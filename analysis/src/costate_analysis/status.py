@@ -44,7 +44,15 @@ STATUSES = {
         1: Status("failed_paths", "flagged for paths that turned non-finite", usable=True),
         4: _HEAVY_TAILS,
     },
-    "backtest": {**_COMMON, 1: Status("ruined", "failed, with a strategy that lost everything")},
+    "backtest": {
+        **_COMMON,
+        1: Status("ruined", "failed, with a strategy that lost everything"),
+        2: Status(
+            "fell_back",
+            "flagged for a strategy that fell back on more than a few rebalances",
+            usable=True,
+        ),
+    },
 }
 
 

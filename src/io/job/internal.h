@@ -77,6 +77,11 @@ const Rule *rule_under(const Job *job, const char *path);
 const Key *rule_key(const Job *job, const char *path);
 void rule_suggest(const Job *job, const char *parent, const char *name, const char *previous);
 
+/* sweep.c: whether a key of one value may hold a list; the checks of that, and of a KEY_SWEEP. */
+bool sweep_takes_list(const Job *job, const Key *key, const char *path);
+Status sweep_check_list(Job *job, const Key *key, Node *list, const char *path);
+Status sweep_check_named(Job *job, Node *node, const char *path);
+
 /* value.c: checks a key's value, and respells it canonically. */
 Status value_check(Job *job, const Key *key, Node *node, const char *path);
 bool value_as_flag(const char *text, bool *flag);

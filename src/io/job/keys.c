@@ -9,6 +9,9 @@ static Status check_section(Job *job, Node *section, const char *path);
 /* A switch that is off stays a scalar; every other section ends as a mapping. */
 static Status check_node(Job *job, Node *node, const char *path) {
     const Key *key = rule_key(job, path);
+    if (key && key->type == KEY_SWEEP) return sweep_check_named(job, node, path);
+    if (key && node->kind == NODE_LIST && sweep_takes_list(job, key, path))
+        return sweep_check_list(job, key, node, path);
     if (key && key->type != KEY_SWITCH) return value_check(job, key, node, path);
     bool on = false;
     if (key && node->kind == NODE_SCALAR && value_as_flag(node->text, &on) && !on) {

@@ -19,6 +19,7 @@ typedef enum {
     KEY_FILE,   /* see job_file */
     KEY_NAMES,  /* see job/data.h */
     KEY_DATA,   /* see job/data.h */
+    KEY_SWEEP,  /* see job/sweep.h */
 } KeyType;
 
 enum { KEY_REQUIRED = 1, KEY_ABOVE_LOW = 2, KEY_EVEN = 4 };

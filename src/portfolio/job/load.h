@@ -42,10 +42,17 @@ static inline Labels factor_labels(const Market *market) {
 
 /* The parts of loading that stages, the backtest and the C API use too. */
 
-extern const KeyGroup HISTORY_KEYS, PREDICTOR_KEYS, BACKTEST_LIMIT_KEYS;
+extern const KeyGroup HISTORY_KEYS, PREDICTOR_KEYS, BACKTEST_LIMIT_KEYS, CAP_KEYS,
+    BACKTEST_CAP_KEYS;
 
 Status history_read_settings(Job *job, HistorySettings *settings);
 Status limits_load(Arena *arena, Job *job, const KeyGroup *keys, Labels assets, Mandate *mandate);
+/* After limits_load. caps_read leaves out the benchmark's weights, and so reads no file. */
+Status caps_load(Arena *arena, Job *job, const KeyGroup *keys, Labels assets, Mandate *mandate);
+Status caps_read(Job *job, const KeyGroup *keys, Mandate *mandate);
+/* A cost for each asset, up to `most`. Null if the key is absent, or all are 0. */
+Status charges_load(Arena *arena, Job *job, const char *path, Labels assets, double most,
+                    double **values);
 Status market_allocate(Arena *arena, Market *market);
 Status investor_check_wealth(const Investor *investor, double wealth);
 

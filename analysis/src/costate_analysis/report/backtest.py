@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from .. import status
+from .. import ledger, status
 from ..result import Result
 from . import plots
 from .page import Block, Plot, Section, Table, Tone
@@ -16,7 +16,14 @@ MOST_ASSETS = 15
 
 
 def _good_variants(result: Result) -> list[int]:
-    return [int(variant) for variant in np.flatnonzero(result.status() == status.GOOD)]
+    return [int(v) for v in np.flatnonzero(status.is_usable("backtest", result.status()))]
+
+
+def _variant(result: Result, index: int) -> xr.Dataset:
+    """On its own dates, which a sweep of them makes fewer than the result's."""
+    data = result.group("backtest").isel(variant=index)
+    walked = np.flatnonzero(np.isfinite(data["wealth"].sel(strategy="decoder").values))
+    return data.isel(date=slice(walked[0], walked[-1] + 1))
 
 
 def _strategies(data: xr.Dataset) -> list[str]:
@@ -58,12 +65,13 @@ def judge(result: Result) -> Section:
     head, good = fault(result), _good_variants(result)
     if head and not good:
         return head
-    data = result.group("backtest").isel(variant=good[0])
+    data = _variant(result, good[0])
     won, outcome = _edge(data)
     first, last = np.datetime_as_string(data["date"].values[[0, -1]], unit="D")
     gap = _cell(data, "difference", "sharpe", other="equal_weight")
+    rebalances = int(data.get("rebalances", data.attrs["days"]))
     text = (
-        f"Over {count(data.attrs['days'], 'rebalance')} from {first} to {last}, after costs, its "
+        f"Over {count(rebalances, 'rebalance')} from {first} to {last}, after costs, its "
         f"Sharpe ratio less that of equal weights was {gap}. A difference within two standard "
         "errors is no evidence of an edge."
     )
@@ -114,7 +122,7 @@ def _metrics(data: xr.Dataset) -> Section:
     return Section("Performance", blocks)
 
 
-def _holdings(data: xr.Dataset) -> Section:
+def _holdings(data: xr.Dataset, limits: str) -> Section:
     weights = data["weights"].sel(strategy="decoder").values
     shown = np.argsort(-np.abs(weights).mean(axis=0), kind="stable")[:MOST_ASSETS]
     figure, (mean, held) = plots.panels(2, max(2.4, plots.rows_height(len(shown))))
@@ -130,18 +138,18 @@ def _holdings(data: xr.Dataset) -> Section:
         f"The decoder's {len(shown)} largest holdings of {weights.shape[1]:,} names. It held "
         f"{names} on the average day, worth {percent(weights.sum(axis=1).mean(), 0)} of wealth."
     )
-    return Section("Holdings", [Plot("holdings", figure, caption)])
+    return Section("Holdings", [*([f"Limits: {limits}."] if limits else []), Plot("holdings", figure, caption)])
 
 
 def _sweep(result: Result) -> Section | None:
     if len(result.status()) == 1:
         return None
-    variants, data = result.group("backtest/variants"), result.group("backtest")
-    keys = [str(key) for key in variants if len(np.unique(variants[key].values)) > 1]
+    swept, data = ledger.swept_keys(result), result.group("backtest")
+    keys = [str(key) for key in swept]
     metrics, rows = ("return", "sharpe", "turnover"), []
     for index in _good_variants(result):
         one = data.isel(variant=index)
-        settings = [number(float(variants[key][index]), 6) for key in keys]
+        settings = [str(swept[key][index]) for key in keys]
         cells = [_cell(one, "metrics", metric, strategy="decoder") for metric in metrics]
         gap = _cell(one, "difference", "sharpe", other="equal_weight")
         rows.append([str(index), *settings, *cells, gap])
@@ -154,5 +162,5 @@ def sections(result: Result) -> list[Section | None]:
     good = _good_variants(result)
     if not good:
         return []
-    data = result.group("backtest").isel(variant=good[0])
-    return [_wealth(data), _metrics(data), _holdings(data), _sweep(result)]
+    data = _variant(result, good[0])
+    return [_wealth(data), _metrics(data), _holdings(data, ledger.limits(result, good[0])), _sweep(result)]

@@ -1,0 +1,36 @@
+/* Sweeps. In a section that has a KEY_SWEEP key, a key of one value may hold a list of them, and
+ * that key maps any key's path to such a list. Each combination is a variant: a job of its own. */
+#pragma once
+
+#include "io/job/keys.h"
+
+enum { JOB_MAX_AXES = 32 };
+
+typedef struct {
+    char *path;
+    const Key *key;
+    size_t count, stride; /* variant v has value v / stride % count */
+    char **labels;        /* a short text for each value */
+    const struct Node *list;
+} JobAxis;
+
+/* Axes come in the order of the tables of keys, and the last changes fastest. */
+typedef struct JobSweep {
+    const char *path; /* of the KEY_SWEEP key */
+    size_t variants, axis_count;
+    JobAxis axes[JOB_MAX_AXES];
+} JobSweep;
+
+/* Of a job that has passed job_check. Refuses more than `most` variants. */
+Status job_sweep(Job *job, const char *path, size_t most, JobSweep *sweep);
+
+static inline const char *job_axis_label(const JobAxis *axis, size_t variant) {
+    return axis->labels[variant / axis->stride % axis->count];
+}
+
+/* A copy of the job as it is now, with the variant's values. A null value removes its key. */
+Status job_variant(const Job *job, const JobSweep *sweep, size_t index, Job **variant);
+
+/* Gives the job the input files of every `stride`th variant, and the defaults that all those have.
+ */
+Status job_adopt(Job *job, const JobSweep *sweep, Job *const *variants, size_t stride);
