@@ -50,14 +50,14 @@ static Status check_steps(const Problem *problem, double horizon) {
 
 static Status report(const Costate *costate, CostateDecision *decision) {
     const StateRecord *row = &costate->harvester->row;
-    const double *record = costate->record;
+    const double *record = costate->harvester->record;
     bool by_qp = costate->solver->problem.settings.decode.method == DECODE_QP;
     ActionFields action = by_qp ? row->qp : row->barrier;
     size_t bytes = costate_asset_count(costate) * sizeof(double);
     memcpy(decision->weights, record + action.weights, bytes);
-    if (decision->weights_se) memcpy(decision->weights_se, record + row->weights_error, bytes);
+    if (decision->weights_se) memcpy(decision->weights_se, record + row->weights_se, bytes);
     decision->consumption_rate = record[action.rate];
-    decision->consumption_rate_se = record[row->rate_error];
+    decision->consumption_rate_se = record[row->rate_se];
     decision->status = (CostateStatus)record[row->status];
     if (decision->status == COSTATE_STATE_GOOD) return OK;
     return FAIL(FLAGGED, "the state is flagged: it %s",
@@ -72,13 +72,13 @@ static Status decide(Costate *costate, const CostateState *state, const double *
     double input[MAX_STATE_SIZE] = {0};
     TRY(host_borrow(&host));
     TRY(read_state(costate, state, input));
-    TRY(check_steps(problem, state->horizon));
+    if (costate->harvester->plan.settings.estimator != TILTED)
+        TRY(check_steps(problem, state->horizon));
     if (holdings)
         TRY(check_finite("the holding of", holdings, market->asset_names, market->assets));
     costate->costs = problem->costs;
     if (holdings && problem->costs.holdings) costate->costs.holdings = (double *)holdings;
-    TRY(farm_work_item(&costate->harvester->farm, (FarmItem){state->row, input}, costate->work,
-                       costate->record));
+    TRY(harvester_work_state(costate->harvester, (FarmItem){state->row, input}));
     return report(costate, decision);
 }
 

@@ -11,7 +11,6 @@ struct Costate {
     Costs costs; /* the problem's, with the holdings of the current call */
     Harvester *harvester;
     PolicyPass pass;
-    double *work, *record;
 };
 
 /* Until the arena is freed, this thread has the C locale and OpenBLAS has one thread, as in the

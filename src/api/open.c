@@ -13,14 +13,14 @@ static Status load_job(Session *session, const char *path) {
     return driver_load(session);
 }
 
-/* The result's best actor becomes the problem's own. */
+/* A result's refitted actor becomes the problem's own. */
 static Status load_result(Session *session, const char *path) {
     SCRATCH(scratch);
     const char *group = NULL;
     TRY(results_open(&scratch, path, &session->source));
     TRY(driver_load(session));
-    TRY(actor_best_group(session->source, &group));
-    if (strcmp(group, "actor") == 0) return OK;
+    TRY(policy_best_group(session->source, &group));
+    if (strcmp(group, "improved/actor") != 0) return OK;
     Solver *solver = session->context;
     return actor_read(session->arena, session->source, group, &solver->problem,
                       &solver->problem.actor);
@@ -29,14 +29,12 @@ static Status load_result(Session *session, const char *path) {
 static Status create_harvester(Costate *costate) {
     Arena *arena = &costate->arena;
     const Solver *solver = costate->solver;
-    HarvestOrder order = harvest_order(&solver->problem);
+    HarvestOrder order = solver_order(solver, solver->problem.settings.improves);
     costate->costs = solver->problem.costs;
     order.costs = &costate->costs;
     order.brief = order.decode.method == DECODE_QP;
-    TRY(harvester_create(arena, solver->best, &order, &costate->harvester));
-    const Farm *farm = &costate->harvester->farm;
-    TRY(NEW(arena, costate->work, farm->piece_size + farm->sum_size));
-    TRY(NEW(arena, costate->record, farm->output_size));
+    order.wealth_row_only = true;
+    TRY(harvester_create(arena, &order, &costate->harvester));
     return policy_pass_create(arena, solver->best, &costate->pass);
 }
 
@@ -100,9 +98,10 @@ const char *costate_factor_name(const Costate *costate, size_t factor) {
 
 /* An actor file may hold its horizon as a float32, which a job's loader forgives too. */
 double costate_horizon(const Costate *costate) {
-    const Actor *actor = costate->solver->best->actor;
+    const Policy *best = costate->solver->best;
     double horizon = costate->solver->problem.investor.horizon;
-    return actor && actor->horizon * (1 + 1e-7) < horizon ? actor->horizon : horizon;
+    double own = best->actor ? best->actor->horizon : best->critic->horizon;
+    return own * (1 + 1e-7) < horizon ? own : horizon;
 }
 
 const char *costate_message(void) {

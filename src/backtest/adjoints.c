@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "backtest/stages.h"
-#include "portfolio/train/train.h"
+#include "portfolio/paths/grid.h"
+#include "portfolio/train/rounds.h"
 #include "runtime/shard/shard.h"
 
 /* One refit at one risk aversion. */
@@ -17,19 +18,12 @@ typedef struct {
     size_t number; /* in its stages' names: counts from 1 over all risk aversions */
     Problem problem;
     Model model;
-    StateRanges ranges;
     Policy policy;
     size_t state_count;
     double *states;   /* a day has the last one, unless it rebalances at new factors */
     size_t *state_of; /* for each day */
     double *harvest;  /* a record for each state, and one on the fine grid */
 } RefitPeriod;
-
-/* The actor of the last refit. */
-typedef struct {
-    ChartKind chart;
-    float *parameters;
-} LastActor;
 
 enum { GRID_STEPS, GRID_HEDGE_SIZE, GRID_ERROR, GRID_PREDICTS, GRID_FIGURES };
 
@@ -116,32 +110,33 @@ static Status open_period(Arena *arena, RefitPeriod *period) {
 }
 
 /* Training's ranges cover only the first day's factors, since later days' are not known yet. */
-static Status start_actor(Arena *arena, Arena *lasting, LastActor *memory, RefitPeriod *period) {
+static Status start_critic(Arena *arena, Arena *lasting, float **last, RefitPeriod *period) {
     Problem *problem = &period->problem;
-    Actor *actor = &problem->actor;
+    Net *net = &problem->critic.net;
+    HarvestSettings *harvest = &problem->settings.best_harvest;
     StateRanges today = {.size = state_size(&problem->market)};
     for (size_t j = 0; j < today.size; j++)
         today.range[j][0] = today.range[j][1] = period->states[j];
-    period->ranges = train_ranges(problem, &problem->settings.train, &today);
     TRY(model_create(arena, problem, &period->model));
-    TRY(actor_create(arena, &period->model, &problem->settings.train, &period->ranges, actor));
+    TRY(critic_create(arena, &period->model, &today, problem));
     TRY(NEW(arena, period->harvest,
             (period->state_count + 1) * daily_size(problem->market.assets)));
-    if (memory->parameters && memory->chart == actor->chart) {
-        problem->settings.train.epochs = period->backtest->rules.actor.warm_epochs;
+    if (!period->backtest->rules.actor.steps)
+        harvest->steps = grid_steps(problem->critic.scales, problem->investor.horizon);
+    if (*last) {
+        problem->settings.critic.epochs = period->backtest->rules.actor.warm_epochs;
     } else {
-        TRY(NEW(lasting, memory->parameters, net_size(&actor->net)));
-        memcpy(memory->parameters, actor->net.parameters, net_size(&actor->net) * sizeof(float));
+        TRY(NEW(lasting, *last, net_size(net)));
+        memcpy(*last, net->parameters, net_size(net) * sizeof(float));
     }
-    memory->chart = actor->chart;
-    actor->net.parameters = memory->parameters;
-    return policy_from_actor(arena, &period->model, actor, &period->policy);
+    net->parameters = *last;
+    return policy_from_critic(arena, &period->model, &problem->critic, &period->policy);
 }
 
 /* The first day is harvested again with a step for each period, to show the grid's error. */
 static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIGURES]) {
     const Rules *rules = &period->backtest->rules;
-    HarvestSettings settings = period->problem.settings.harvest;
+    HarvestSettings settings = period->problem.settings.best_harvest;
     size_t n = period->model.assets, size = daily_size(n), hedge = daily_part(n, DAILY_HEDGE);
     double *fine = period->harvest + period->state_count * size;
     TRY(adjoints_harvest(period->run, NAME("harvest %zu", period->number), &period->policy,
@@ -151,7 +146,7 @@ static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIG
                size * sizeof(double));
     grid[GRID_STEPS] = (double)settings.steps;
     settings.steps =
-        size_min(size_max(rules_periods(rules, rules->horizon), settings.steps), MAX_STEPS);
+        size_min(size_max(rules_periods(rules, rules->horizon) / 4, settings.steps), MAX_STEPS);
     settings.extrapolate = false;
     TRY(adjoints_harvest(period->run, NAME("grid check %zu", period->number), &period->policy,
                          &settings, 1, period->states, fine));
@@ -163,19 +158,17 @@ static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIG
     return OK;
 }
 
-static Status train_and_harvest(Arena *lasting, RefitPeriod *period, LastActor *memory,
-                                double *records, double grid[GRID_FIGURES]) {
+static Status train_and_harvest(Arena *lasting, RefitPeriod *period, float **last, double *records,
+                                double grid[GRID_FIGURES]) {
     SCRATCH(scratch);
     Problem *problem = &period->problem;
     FitResult learned;
     TRY(open_period(&scratch, period));
-    TRY(shard_agree(start_actor(&scratch, lasting, memory, period)));
-    TRY(actor_pretrain(period->run, NAME("pretrain %zu", period->number), &period->policy,
-                       &period->ranges, period->backtest->rules.actor.epochs, &problem->actor));
-    TRY(actor_train(&scratch, period->run, NAME("train %zu", period->number), &period->model,
-                    &problem->settings.train, &period->ranges, &problem->actor, &learned));
-    if (learned.steps < problem->settings.train.epochs && shard_is_root())
-        notice("refit %zu: training diverged after %zu epochs; the last sound actor is used",
+    TRY(shard_agree(start_critic(&scratch, lasting, last, period)));
+    TRY(critic_train(&scratch, period->run, NAME("train %zu", period->number), &period->model,
+                     &problem->settings.critic, 0, &problem->critic, &learned));
+    if (learned.steps < problem->settings.critic.epochs && shard_is_root())
+        notice("refit %zu: training diverged after %zu epochs; the last sound critic is used",
                period->refit + 1, learned.steps);
     return harvest(period, records, grid);
 }
@@ -224,14 +217,14 @@ static Status run_aversion(const RefitPeriod *common, double *records) {
     const Backtest *backtest = common->backtest;
     size_t refits = backtest_refits(backtest), length = backtest->rules.actor.refit;
     double *grids = NULL, grid[GRID_FIGURES];
-    LastActor memory = {0};
+    float *last = NULL; /* the parameters of the last refit's critic */
     TRY(all_allocated(NEW(&scratch, grids, GRID_FIGURES * refits)));
     for (size_t refit = 0; refit < refits; refit++) {
         RefitPeriod period = *common;
         period.refit = refit, period.first_day = refit * length;
         period.number = common->number + refit + 1;
         period.days = size_min(length, backtest->days - period.first_day);
-        TRY(train_and_harvest(&scratch, &period, &memory,
+        TRY(train_and_harvest(&scratch, &period, &last,
                               records + period.first_day * daily_size(backtest->panel.assets),
                               grid));
         grid[GRID_PREDICTS] = backtest->fits[refit].has_predictors;

@@ -1,4 +1,4 @@
-/* The harvested route: an actor is trained at each refit, and its adjoints found for each day. */
+/* The harvested route: a critic is trained at each refit, and its adjoints found for each day. */
 #pragma once
 
 #include "backtest/backtest.h"
@@ -26,19 +26,15 @@ static inline size_t daily_size(size_t assets) {
     return daily_part(assets, DAILY_PARTS);
 }
 
-/* refit.c, on rank 0 only: the factor market that the actor is trained on. */
+/* refit.c, on rank 0 only: the factor market that the critic is trained on. */
 
 /* Checks that every refit can be made, and fills the backtest's fits. */
 Status refits_prepare(Arena *arena, Backtest *backtest);
 
-/* The problem of a refit. It has all the assets, so that an actor carries over to the next; those
+/* The problem of a refit. It has all the assets, and those
  * outside the universe are fixed at 0. `window` is what it was calibrated on. */
 Status refit_problem(Arena *arena, const Backtest *backtest, size_t refit, double risk_aversion,
                      Window *window, Problem *problem);
-
-/* pretrain.c. Collective. `policy` is the actor's own; the two stages' names start with `stage`. */
-Status actor_pretrain(Run *run, const char *stage, const Policy *policy, const StateRanges *ranges,
-                      size_t epochs, Actor *actor);
 
 /* harvest.c. Collective: a day's record for each state. */
 Status adjoints_harvest(Run *run, const char *stage, const Policy *policy,

@@ -63,9 +63,9 @@ Status adjoints_harvest(Run *run, const char *stage, const Policy *policy,
     double *work = NULL;
     TRY(shard_agree(NEW(&scratch, work, 2 * n)));
     HedgeReader reader = {.shift = work, .hedge = work + n};
-    HarvestOrder order = harvest_order(policy->model->problem);
+    HarvestOrder order = harvest_best_order(policy);
     order.harvest = *settings;
-    order.brief = order.common_numbers = true;
+    order.brief = order.common_numbers = order.wealth_row_only = true;
     Extract extract = {daily_size(n), take_adjoints, &reader};
-    return harvest_extract(run, stage, policy, &order, extract, count, states, records);
+    return harvest_extract(run, stage, &order, extract, count, states, records);
 }

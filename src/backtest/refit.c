@@ -59,18 +59,17 @@ static Status calibrate(Arena *arena, const Backtest *backtest, const Window *wi
 /* A portfolio job's defaults, but for what the keys of backtest.actor say. */
 static Status choose_settings(const ActorRules *actor, Problem *problem) {
     Settings *settings = &problem->settings;
-    TrainSettings *train = &settings->train;
-    settings->policy = POLICY_TRAIN;
-    TRY(settings_default(problem, actor->paths, 2));
+    TrainSettings *train = &settings->critic;
+    HarvestSettings *harvest = &settings->best_harvest;
+    TRY(settings_default(problem));
     train->epochs = actor->epochs;
     train->batch = actor->batch;
     train->hidden_layers = actor->hidden_layers;
     memcpy(train->hidden_width, actor->hidden_width, sizeof(train->hidden_width));
-    if (actor->steps) train->steps = settings->harvest.steps = actor->steps;
-    for (size_t end = 0; end < 2; end++)
-        TRY(investor_check_wealth(&problem->investor, train->wealth[end]));
-    TRY_IN(steps_check(&problem->market, problem->investor.horizon, train->steps),
-           "backtest.actor.steps");
+    if (actor->steps) train->steps = harvest->steps = actor->steps;
+    harvest->paths = actor->paths;
+    harvest->total_tolerance = 0;
+    harvest->checks_policy = false;
     return OK;
 }
 

@@ -197,6 +197,12 @@ void qp_cap_prices(const Qp *qp, double prices[CAPS]) {
         prices[k] = qp->multipliers.of[k] * caps_unit(qp->mandate, k);
 }
 
+int qp_pin(const Qp *qp, size_t item) {
+    const Items *items = &qp->last.items;
+    if (!items->pinned[item]) return 0;
+    return items->rest[item] > qp->program.lower[item] ? 1 : -1;
+}
+
 double qp_objective(Qp *qp, QpTerms terms, const double *weights) {
     const Program *program = &qp->program;
     memcpy(qp->work, terms.drift, program->assets * sizeof(double));

@@ -52,6 +52,11 @@ void qp_prices(const Qp *qp, double *bound_prices, double *row_prices);
 /* The same for the caps. */
 void qp_cap_prices(const Qp *qp, double prices[CAPS]);
 
+/* In the last solution's working set, of the assets and then the rows: -1 or 1 for an item pinned
+ * at its lower or upper limit, else 0. The pinned limits are independent. Not for a solve with a
+ * cost. */
+int qp_pin(const Qp *qp, size_t item);
+
 double qp_objective(Qp *qp, QpTerms terms, const double *weights);
 
 /* The KKT residual of any portfolio, l max|u - prox(u + (drift - Sigma u) / l)|, where l is the

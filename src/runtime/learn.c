@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/net/rotation.h"
+
+enum { UPDATES_A_BASIS = 20, UPDATES_A_SAMPLE = 2 };
+
 void net_randomise(Net *net, RandomStream stream) {
     for (size_t layer = 0; layer < net->layers; layer++) {
         double bound = 1 / sqrt((double)net->width[layer]);
@@ -23,7 +27,8 @@ typedef struct {
     Net *net;
     size_t size, first_part, end_part, state_bytes;
     double *steps_taken, *loss, *mean, *square;
-    float *parameters, *last_good, *snapshots;
+    float *parameters, *last_good, *snapshots, *bases;
+    float *move, *work;
     float *part_gradients; /* each is followed by its loss */
     double *gradient;
 } Learner;
@@ -31,7 +36,8 @@ typedef struct {
 static Status create_learner(Arena *arena, Learner *learner) {
     const FitOptions *options = learner->options;
     size_t size = learner->size, snapshots = options->snapshot_count * size;
-    size_t doubles = 1 + options->steps + 2 * size + divide_up(2 * size + snapshots, 2);
+    size_t bases = options->rotate ? rotation_size(learner->net) : 0;
+    size_t doubles = 1 + options->steps + 2 * size + divide_up(2 * size + snapshots + bases, 2);
     TRY(NEW(arena, learner->steps_taken, doubles));
     learner->state_bytes = doubles * sizeof(double);
     learner->loss = learner->steps_taken + 1;
@@ -40,6 +46,9 @@ static Status create_learner(Arena *arena, Learner *learner) {
     learner->parameters = (float *)(learner->square + size);
     learner->last_good = learner->parameters + size;
     learner->snapshots = learner->last_good + size;
+    learner->bases = learner->snapshots + snapshots;
+    TRY(NEW(arena, learner->move, size));
+    if (bases) TRY(NEW(arena, learner->work, rotation_work_size(learner->net)));
     for (size_t i = 0; i < options->steps; i++) learner->loss[i] = NAN;
     for (size_t i = 0; i < snapshots; i++) learner->snapshots[i] = NAN;
     memcpy(learner->parameters, learner->net->parameters, size * sizeof(float));
@@ -64,6 +73,19 @@ static Status sum_gradient(Learner *learner, size_t update) {
     return shard_sum(learner->part_gradients, options->parts, size + 1, learner->gradient);
 }
 
+/* Takes the gradient into the layers' own bases. */
+static Status rotate_gradient(Learner *learner, size_t count) {
+    const Net *net = learner->net;
+    for (size_t i = 0; i < learner->size; i++) learner->move[i] = (float)learner->gradient[i];
+    if (count % UPDATES_A_SAMPLE == 1)
+        rotation_observe(net, learner->bases, learner->move, learner->work);
+    if (count % UPDATES_A_BASIS == 1)
+        TRY(rotation_refresh(net, learner->bases, count <= 1 + UPDATES_A_BASIS, learner->work));
+    rotation_apply(net, learner->bases, false, learner->move, learner->work);
+    for (size_t i = 0; i < learner->size; i++) learner->gradient[i] = learner->move[i];
+    return OK;
+}
+
 /* Kingma and Ba:  m += 0.1 (g - m),  v += (1 - beta2) (g^2 - v),  w -= rate m^ / (sqrt(v^) + 1e-8),
  * where the hats undo the bias of starting from zero. This is update `count`, from 1. */
 static void take_adam_step(Learner *learner, size_t step, double count) {
@@ -78,13 +100,15 @@ static void take_adam_step(Learner *learner, size_t step, double count) {
     if (step < options->warmup_steps) rate *= (double)(step + 1) / (double)options->warmup_steps;
     double beta2 = options->beta2 > 0 ? options->beta2 : 0.999;
     double weight = options->beta2 > 0 ? 1 - beta2 : 0.001, unbias = 1 / (1 - pow(beta2, count));
-    float *parameters = learner->parameters;
+    float *parameters = learner->parameters, *move = learner->move;
     for (size_t i = 0, size = learner->size; i < size; i++) {
         double g = shrink * gradient[i];
         mean[i] += 0.1 * (g - mean[i]);
         square[i] += weight * (g * g - square[i]);
-        parameters[i] -= (float)(rate * mean[i]) / (sqrtf((float)(unbias * square[i])) + 1e-8F);
+        move[i] = (float)(rate * mean[i]) / (sqrtf((float)(unbias * square[i])) + 1e-8F);
     }
+    if (options->rotate) rotation_apply(learner->net, learner->bases, true, move, learner->work);
+    for (size_t i = 0, size = learner->size; i < size; i++) parameters[i] -= move[i];
 }
 
 /* Takes the current parameters as the result of `steps` steps. */
@@ -111,7 +135,9 @@ static Status learn_step(void *context, size_t step, bool *last) {
         if (!isfinite(loss)) return OK;
         if (!options->minibatches) accept(learner, step);
         if (step == options->steps) return OK;
-        take_adam_step(learner, step, *learner->steps_taken * (double)updates + (double)i + 1);
+        size_t count = (size_t)*learner->steps_taken * updates + i + 1;
+        if (options->rotate) TRY(rotate_gradient(learner, count));
+        take_adam_step(learner, step, (double)count);
     }
     learner->loss[step] = loss;
     if (options->minibatches) accept(learner, (size_t)*learner->steps_taken + 1);

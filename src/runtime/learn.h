@@ -22,6 +22,7 @@ typedef struct {
     size_t warmup_steps; /* over which the rate rises linearly to its full value */
     double beta2;        /* Adam's decay of the second moment; 0 for 0.999 */
     double clip;         /* on the gradient's norm; 0 for none */
+    bool rotate; /* work in each layer's own basis (core/net/rotation.h); for small networks */
     /* Adds one part's share of the loss to *loss, and of its gradient to `gradient`. */
     void (*differentiate)(void *context, size_t step, size_t part, float *gradient, float *loss);
     void *context;

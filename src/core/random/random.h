@@ -17,6 +17,10 @@ typedef enum {
     PURPOSE_SHUFFLE,
     PURPOSE_EVALUATION,
     PURPOSE_BOOTSTRAP,
+    PURPOSE_SURVEY,
+    PURPOSE_CRITIC_WEIGHTS,
+    PURPOSE_CRITIC_STATES,
+    PURPOSE_CRITIC_SHOCKS,
 } Purpose;
 
 /* The seed is Philox's key, and the rest is part of its counter, so streams never overlap. */

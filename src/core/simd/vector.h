@@ -75,6 +75,17 @@ INLINE bool words_any_sign(Words words) {
     return any & 0x8000000080000000U;
 }
 
+/* Bit i is lane i's top bit. */
+INLINE unsigned longs_signs(Longs value) {
+#if SIMD_BYTES == 64
+    return _mm512_movepi64_mask((__m512i)value);
+#elif defined(X86)
+    return (unsigned)X86(movemask_pd)((Doubles)value);
+#else
+    return (unsigned)(value[0] >> 63 | value[1] >> 63 << 1);
+#endif
+}
+
 /* A NaN in `value` comes through each of these four. */
 INLINE Floats floats_at_least(Floats value, Floats low) {
 #ifdef __x86_64__
@@ -90,6 +101,15 @@ INLINE Floats floats_at_most(Floats value, Floats high) {
 #else
     return floats_select(high < value, high, value);
 #endif
+}
+
+INLINE Doubles doubles_select(Longs mask, Doubles yes, Doubles no) {
+    return (Doubles)((mask & (Longs)yes) | (~mask & (Longs)no));
+}
+
+INLINE Doubles doubles_clamp(Doubles value, double low, double high) {
+    value = doubles_select((Longs)(value < low), doubles_of(low), value);
+    return doubles_select((Longs)(value > high), doubles_of(high), value);
 }
 
 INLINE Floats floats_sqrt(Floats value) {

@@ -127,6 +127,11 @@ bool job_has(const Job *job, const char *path) {
     return node_find(&job->root, path) && !job_is_off(job, path);
 }
 
+bool job_says(const Job *job, const char *path, const char *word) {
+    const Node *node = node_find(&job->root, path);
+    return node && node->kind == NODE_SCALAR && strcmp(node->text, word) == 0;
+}
+
 Status job_default(Job *job, const char *path, const char *format, ...) {
     if (job_has(job, path)) return OK;
     const Key *key = rule_key(job, path);

@@ -19,6 +19,9 @@ Status job_parse(Arena *arena, const char *name, const char *text, char *const *
 /* Whether the key is given, or has been given its default. */
 bool job_has(const Job *job, const char *path);
 
+/* Whether the key is given as this word. */
+bool job_says(const Job *job, const char *path, const char *word);
+
 /* Sets the key to this YAML value, unless it has one. */
 Status job_default(Job *job, const char *path, const char *format, ...) PRINTF_LIKE(3);
 void job_remove(Job *job, const char *path);

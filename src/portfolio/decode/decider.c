@@ -21,9 +21,14 @@ Status decider_create(Arena *arena, const Model *model, const Plan *plan, const 
     size_t n = model->assets;
     *decider =
         (Decider){.model = model, .plan = plan, .row = row, .settings = *settings, .costs = costs};
+    decider->policy_is_exact = problem->settings.policy == POLICY_EXACT ||
+                               (plan->settings.estimator == TILTED && problem->critic.exact &&
+                                !problem->frozen.net.layers);
     TRY(NEW(arena, decider->shifts, (1 + plan->replicates) * n));
     TRY(NEW(arena, decider->drift, n));
     TRY(NEW(arena, decider->other_drift, n));
+    TRY(NEW(arena, decider->far_drift, n));
+    TRY(NEW(arena, decider->far_squares, n));
     TRY(NEW(arena, decider->other_shift, n));
     TRY(NEW(arena, decider->other_weights, n));
     TRY(qp_create(arena, problem->market.covariance, &problem->mandate, &decider->qp));
@@ -54,66 +59,6 @@ WealthAdjoints decider_read(const Decider *decider, const double *record, Adjoin
     return adjoints;
 }
 
-/* The estimate, moved towards replicate g by `share` of the way. */
-static WealthAdjoints read_near(const Decider *decider, const double *record, size_t g,
-                                double share) {
-    size_t n = decider->model->assets, m = decider->model->costates;
-    AdjointFields replicates = decider->row->replicates;
-    WealthAdjoints near = decider->adjoints;
-    near.lambda += share * (record[replicates.lambda + g] - near.lambda);
-    for (size_t j = 0; j < m; j++)
-        near.hessian[j] += share * (record[replicates.hessian + g * m + j] - near.hessian[j]);
-    if (near.shift) near.shift = decider->other_shift;
-    for (size_t i = 0; near.shift && i < n; i++)
-        decider->other_shift[i] = decider->shifts[i] + share * decider->shifts[(1 + g) * n + i];
-    return near;
-}
-
-static void find_shift_moves(const Decider *decider, const double *record) {
-    size_t n = decider->model->assets, q = decider->model->brownians;
-    const double *zeta = record + decider->row->value.zeta;
-    const double *replicates = record + decider->row->replicates.zeta;
-    for (size_t g = 0; g < decider->plan->replicates; g++)
-        for (size_t i = 0; i < n; i++)
-            decider->shifts[(1 + g) * n + i] = replicates[g * q + i] - zeta[i];
-    shifts_from_zeta(decider->model, decider->shifts + n, decider->plan->replicates);
-}
-
-/* Of G replicates, each lies about sqrt(G) standard errors from their mean. The QP is solved again
- * 1 / sqrt(G) of the way to each. Off the bounds that is the delta method; at a bound it gives zero
- * unless the noise could free the weight. */
-static bool find_errors(Decider *decider, double *record) {
-    const StateRecord *row = decider->row;
-    size_t n = decider->model->assets, count = decider->plan->replicates;
-    double *squares = record + row->weights_error, rate_squares = 0;
-    memset(squares, 0, n * sizeof(double));
-    find_shift_moves(decider, record);
-    for (size_t g = 0; g < count; g++) {
-        WealthAdjoints near = read_near(decider, record, g, 1 / sqrt((double)count));
-        Hamiltonian hamiltonian =
-            hamiltonian_make(decider->model, decider->costs, record, &near, decider->other_drift);
-        if (!(hamiltonian.curvature > 0) ||
-            !qp_solve_nearby(decider->qp, hamiltonian.terms, decider->other_weights))
-            return false;
-        for (size_t i = 0; i < n; i++) {
-            double move = decider->other_weights[i] - record[row->qp.weights + i];
-            squares[i] += move * move;
-        }
-        rate_squares +=
-            pow(hamiltonian_best_rate(decider->model, &hamiltonian) - record[row->qp.rate], 2);
-    }
-    for (size_t i = 0; i < n; i++) squares[i] = sqrt(squares[i] / (double)(count - 1));
-    record[row->rate_error] = sqrt(rate_squares / (double)(count - 1));
-    return true;
-}
-
-static bool meets_tolerance(const Decider *decider, const double *record) {
-    double tolerance = decider->plan->settings.tolerance;
-    for (size_t i = 0; tolerance > 0 && i < decider->model->assets; i++)
-        if (!(record[decider->row->weights_error + i] <= tolerance)) return false;
-    return tolerance == 0 || decider->plan->can_converge;
-}
-
 StateStatus decider_choose(Decider *decider, double *record) {
     const StateRecord *row = decider->row;
     decider->adjoints = decider_read(decider, record, row->value, decider->shifts);
@@ -125,6 +70,7 @@ StateStatus decider_choose(Decider *decider, double *record) {
         return STATE_UNSOLVED;
     record[row->qp.rate] = hamiltonian_best_rate(decider->model, &decider->hamiltonian);
     record[row->curvature] = decider->hamiltonian.curvature;
-    if (!find_errors(decider, record)) return STATE_BAD_CURVATURE;
-    return meets_tolerance(decider, record) ? STATE_GOOD : STATE_MISSED_TOLERANCE;
+    if (!decider_find_errors(decider, record)) return STATE_BAD_CURVATURE;
+    bool meets = decider_meets_se(decider, record) && decider_excess(decider, record, ~0U) <= 1;
+    return meets ? STATE_GOOD : STATE_MISSED_TOLERANCE;
 }

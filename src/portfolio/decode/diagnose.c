@@ -115,7 +115,7 @@ static bool diagnose_decision(const Decider *decider, double *record) {
     size_t chosen = decider->settings.method == DECODE_QP ? row->qp.weights : row->barrier.weights;
     find_prices(decider, record);
     if (!split_demand(decider, record)) return false;
-    if (decider->plan->levels == 2 && !measure_time_step(decider, record)) return false;
+    if (row->fine.lambda && !measure_time_step(decider, record)) return false;
     if (row->has_barrier && !solve_barrier(decider, record)) return false;
     score_actions(decider, record);
     if (decider->plan->banks == 2) score_on_holdout(decider, record);

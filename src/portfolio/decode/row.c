@@ -42,13 +42,22 @@ static void lay_out_adjoints(const Plan *plan, StateRecord *row) {
     row->signal_to_noise = add_number(row, "adjoints", "zeta_signal_to_noise");
     row->replicates =
         add_wealth_rows(record, plan, "adjoints/replicates", plan->replicates, several);
-    if (plan->levels == 2) row->fine = add_wealth_rows(record, plan, "adjoints/fine", 1, single);
+    const HarvestSettings *settings = &plan->settings;
+    if (settings->extrapolate)
+        row->fine = add_wealth_rows(record, plan, "adjoints/fine", 1, single);
+    if (settings->estimator == TILTED || (plan->levels == 2 && !settings->extrapolate))
+        row->other_grid = add_wealth_rows(record, plan, "adjoints/other_grid", 1, single);
+    if (settings->checks_policy) {
+        row->other_policy = add_wealth_rows(record, plan, "adjoints/other_policy", 1, single);
+        row->other_policy_error = add_number(row, "adjoints/other_policy", "weights_error");
+        add_number(row, "adjoints/other_policy", "consumption_error");
+    }
     if (plan->banks == 1) return;
     row->holdout = add_adjoints(record, plan, "holdout", values);
     row->holdout_error = add_adjoints(record, plan, "holdout", errors);
 }
 
-static void lay_out_sampling(const Problem *problem, StateRecord *row) {
+static void lay_out_sampling(const Problem *problem, const Plan *plan, StateRecord *row) {
     Record *record = &row->record;
     record->part = PART_STATE;
     add_number(row, "states", "wealth");
@@ -58,6 +67,8 @@ static void lay_out_sampling(const Problem *problem, StateRecord *row) {
     row->status = record_add_integer(record, "states", "status", "state", STORE_INT32);
     record->part = PART_SAMPLING;
     row->paths = record_add_integer(record, "states", "paths", "state", STORE_INT64);
+    if (plan->settings.total_tolerance > 0)
+        row->steps = record_add_integer(record, "states", "steps", "state", STORE_INT64);
     row->path_steps = record_add_integer(record, "states", "path_steps", "state", STORE_INT64);
     row->failed_paths = record_add_integer(record, "states", "failed_paths", "state", STORE_INT64);
     row->tail_share = add_number(row, "states", "tail_share");
@@ -82,8 +93,14 @@ static void lay_out_decision(const Problem *problem, const Plan *plan, bool by_q
     Record *record = &row->record;
     record->part = PART_DECISION;
     *(by_qp ? &row->qp : &row->barrier) = add_action(row, problem, plan, "decoded");
-    row->weights_error = add_weights(row, problem, "decoded", "weights_se");
-    row->rate_error = add_number(row, "decoded", "consumption_rate_se");
+    row->weights_se = add_weights(row, problem, "decoded", "weights_se");
+    row->rate_se = add_number(row, "decoded", "consumption_rate_se");
+    static const char *const totals[DECIDED][2] = {
+        {"weights_error", "weights_error_parts"}, {"consumption_error", "consumption_error_parts"}};
+    for (size_t d = 0; d < DECIDED; d++) {
+        row->total_error[d] = add_number(row, "decoded", totals[d][0]);
+        row->error_parts[d] = record_add(record, "decoded", totals[d][1], "state,cause", CAUSES);
+    }
     row->curvature = add_number(row, "decoded", "curvature");
     row->shift_effect = add_number(row, "decoded", "shift_effect");
     row->time_step_error = add_number(row, "decoded", "time_step_error");
@@ -100,7 +117,7 @@ void row_lay_out(const Problem *problem, const Plan *plan, const DecodeSettings 
     bool by_qp = decode->method == DECODE_QP;
     *row = (StateRecord){.has_barrier = !by_qp || decode->compare,
                          .has_exact = problem_has_closed_form(problem)};
-    lay_out_sampling(problem, row);
+    lay_out_sampling(problem, plan, row);
     lay_out_adjoints(plan, row);
     lay_out_decision(problem, plan, by_qp, row);
     row->record.part = PART_COMPARISON;

@@ -15,6 +15,12 @@ enum {
     PART_COMPARISON = 32, /* other actions, and their scores */
 };
 
+/* What a total error is of, and where it comes from. */
+enum { DECIDED_WEIGHTS, DECIDED_CONSUMPTION, DECIDED };
+enum { CAUSE_SAMPLING, CAUSE_TIME_STEP, CAUSE_POLICY, CAUSES };
+
+#define CAUSE_NAMES "sampling", "time_step", "policy"
+
 typedef struct {
     size_t lambda, hessian, z, zeta;
 } AdjointFields;
@@ -28,9 +34,12 @@ typedef struct {
     Record record;
     size_t status, paths, path_steps, failed_paths, tail_share, signal_to_noise;
     AdjointFields value, error, holdout, holdout_error;
-    AdjointFields replicates, fine; /* wealth rows alone, and no Z */
+    /* Wealth rows alone, and no Z. An offset of 0 says that the record has no such row. */
+    AdjointFields replicates, fine, other_grid, other_policy;
+    size_t steps, other_policy_error;
+    size_t total_error[DECIDED], error_parts[DECIDED];
     ActionFields reference, qp, barrier;
-    size_t weights_error, rate_error, curvature, shift_effect, time_step_error;
+    size_t weights_se, rate_se, curvature, shift_effect, time_step_error;
     size_t myopic_weights, unshifted_weights, bound_prices, limit_prices, orders;
     size_t holdout_shift_error, exact_weights, exact_rate;
     bool has_barrier, has_exact;

@@ -50,6 +50,11 @@ Status estimate_merge(Sampler *sampler, Piece piece, const double *values, doubl
     const Plan *plan = sampler->plan;
     PathTally *tally = (PathTally *)sum;
     const PathTally *more = (const PathTally *)values;
+    if (piece.attempt && !piece.nested && piece.first == 0) {
+        double spent = tally->path_steps;
+        memset(sum, 0, plan->bank_size * sizeof(double));
+        tally->path_steps = spent;
+    }
     tally->failed_paths += more->failed_paths;
     tally->path_steps += more->path_steps;
     moments_merge(&tally->tails, more->tails);
@@ -136,19 +141,23 @@ static void subtract_anchor(const Plan *plan, double *nested, double units, size
                 sums.deviations[g * q + b] / units - estimate->deviation[g].z[b];
 }
 
-void estimate_adjoints(const Sampler *sampler, const double *sum, size_t level,
+void estimate_adjoints(const Sampler *sampler, const double *sum, EstimateLevel which,
                        Estimate *estimate) {
     const Plan *plan = sampler->plan;
+    size_t level = which != LEVEL_ANSWER;
     const double *nested = sum + TALLY_SIZE + plan->main_size;
     bool coupled = plan->settings.estimator == COUPLED;
     Slopes slopes, deviations[MAX_REPLICATES];
-    estimate_main(plan, sum + TALLY_SIZE, level, estimate);
+    if (sampler->tilted_walk)
+        tilted_estimate(sampler, sum + TALLY_SIZE, which, estimate);
+    else
+        estimate_main(plan, sum + TALLY_SIZE, level, estimate);
     if (coupled) coupled_regress(plan, nested, level, slopes, deviations);
     expand(sampler, coupled ? slopes : NULL, estimate->value);
     for (size_t g = 0; g < plan->replicates; g++)
         expand(sampler, coupled ? deviations[g] : NULL, estimate->deviation[g]);
     find_errors(plan, estimate);
-    if (coupled) return;
+    if (sampler->tilted) return;
     double rounds = ((const PathTally *)sum)->tails.count / (double)plan->main.count;
     subtract_anchor(plan, (double *)nested, rounds * (double)plan->settings.outer_paths / 2, level,
                     estimate);

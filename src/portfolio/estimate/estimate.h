@@ -20,8 +20,17 @@ Status estimate_create(Arena *arena, const Plan *plan, Estimate *estimate);
 /* The sampler has selected the piece's state and bank. */
 Status estimate_merge(Sampler *sampler, Piece piece, const double *values, double *sum);
 
+/* The answer; that of the finest grid alone; and the answer moved by its error from the time step,
+ * and from the policy. The nested estimators have one of the middle two, and not the last. */
+typedef enum { LEVEL_ANSWER, LEVEL_FINE, LEVEL_OTHER_GRID, LEVEL_OTHER_POLICY } EstimateLevel;
+
 /* The sampler has located the state. */
-void estimate_adjoints(const Sampler *sampler, const double *sum, size_t level, Estimate *estimate);
+void estimate_adjoints(const Sampler *sampler, const double *sum, EstimateLevel which,
+                       Estimate *estimate);
+
+/* Fills lambda and P, and their deviations. */
+void tilted_estimate(const Sampler *sampler, const double *cells, EstimateLevel level,
+                     Estimate *estimate);
 
 /* The coupled regression's m x m slopes on the first normals, and its replicates' deviations. */
 typedef double Slopes[MAX_COSTATES][MAX_COSTATES];

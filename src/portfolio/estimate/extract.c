@@ -26,9 +26,8 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
     return OK;
 }
 
-static Status create(Arena *arena, const Policy *policy, const HarvestOrder *order,
-                     Extractor *extractor, Farm *farm) {
-    TRY(harvester_create(arena, policy, order, &extractor->harvester));
+static Status create(Arena *arena, const HarvestOrder *order, Extractor *extractor, Farm *farm) {
+    TRY(harvester_create(arena, order, &extractor->harvester));
     *farm = extractor->harvester->farm;
     TRY(NEW(arena, extractor->record, farm->output_size));
     farm->output_size = extractor->extract.size;
@@ -39,11 +38,11 @@ static Status create(Arena *arena, const Policy *policy, const HarvestOrder *ord
     return OK;
 }
 
-Status harvest_extract(Run *run, const char *stage, const Policy *policy, const HarvestOrder *order,
-                       Extract extract, size_t count, const double *states, double *kept) {
+Status harvest_extract(Run *run, const char *stage, const HarvestOrder *order, Extract extract,
+                       size_t count, const double *states, double *kept) {
     SCRATCH(scratch);
     Extractor extractor = {.extract = extract};
     Farm farm = {0};
-    TRY(shard_agree(create(&scratch, policy, order, &extractor, &farm)));
+    TRY(shard_agree(create(&scratch, order, &extractor, &farm)));
     return run_gather(run, stage, &farm, count, states, kept);
 }

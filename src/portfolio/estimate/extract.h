@@ -10,5 +10,5 @@ typedef struct {
 } Extract;
 
 /* Collective. `states` are read on rank 0, and every rank gets `size` numbers for each. */
-Status harvest_extract(Run *run, const char *stage, const Policy *policy, const HarvestOrder *order,
-                       Extract extract, size_t count, const double *states, double *kept);
+Status harvest_extract(Run *run, const char *stage, const HarvestOrder *order, Extract extract,
+                       size_t count, const double *states, double *kept);

@@ -4,17 +4,32 @@
 #include <math.h>
 #include <string.h>
 
-HarvestOrder harvest_order(const Problem *problem) {
-    return (HarvestOrder){.harvest = problem->settings.harvest,
+HarvestOrder harvest_best_order(const Policy *critic) {
+    const Problem *problem = critic->model->problem;
+    return (HarvestOrder){.policy = critic,
+                          .harvest = problem->settings.best_harvest,
                           .decode = problem->settings.decode,
                           .costs = &problem->costs};
+}
+
+HarvestOrder harvest_order(const Policy *policy, const Policy *critic) {
+    const Problem *problem = policy->model->problem;
+    HarvestOrder order = harvest_best_order(policy);
+    order.harvest = problem->settings.harvest;
+    bool checks_itself = order.harvest.estimator == TILTED && policy->critic == &problem->critic;
+    if (order.harvest.checks_policy && !checks_itself) order.yardstick = critic;
+    return order;
 }
 
 static Status simulate(void *context, FarmItem item, size_t number, double *values) {
     Harvester *harvester = context;
     Piece piece = plan_piece(&harvester->plan, number);
     memset(values, 0, harvester->plan.piece_size * sizeof(double));
-    sampler_select(&harvester->sampler, harvester->common_numbers ? 0 : item.index, piece.bank);
+    sampler_select(&harvester->sampler, harvester->order.common_numbers ? 0 : item.index,
+                   piece.bank);
+    TRY(sampler_prepare(&harvester->sampler, item.input, piece));
+    if (harvester->sampler.tilted_walk)
+        return sampler_tilted_piece(&harvester->sampler, item.input, piece, values);
     (piece.nested ? sampler_nested_piece : sampler_main_piece)(&harvester->sampler, item.input,
                                                                piece, values);
     return OK;
@@ -24,7 +39,8 @@ static Status merge(void *context, FarmItem item, size_t number, const double *v
                     double *sum) {
     Harvester *harvester = context;
     Piece piece = plan_piece(&harvester->plan, number);
-    sampler_select(&harvester->sampler, harvester->common_numbers ? 0 : item.index, piece.bank);
+    sampler_select(&harvester->sampler, harvester->order.common_numbers ? 0 : item.index,
+                   piece.bank);
     return estimate_merge(&harvester->sampler, piece, values,
                           sum + piece.bank * harvester->plan.bank_size);
 }
@@ -55,7 +71,7 @@ static void record_adjoints(const Harvester *harvester, Adjoints adjoints,
 static void record_bank(Harvester *harvester, const double *sum, AdjointFields value,
                         AdjointFields error, double *record) {
     Estimate *estimate = &harvester->estimate;
-    estimate_adjoints(&harvester->sampler, sum, 0, estimate);
+    estimate_adjoints(&harvester->sampler, sum, LEVEL_ANSWER, estimate);
     record_adjoints(harvester, estimate->value, NULL, harvester->plan.costates, value, record);
     record_adjoints(harvester, estimate->error, NULL, harvester->plan.costates, error, record);
 }
@@ -76,16 +92,43 @@ static void record_estimate(Harvester *harvester, const double *sum, double *rec
         cblas_dnrm2((int)plan->brownians, estimate->value.zeta, 1) / noise;
 }
 
-/* What only a finished state needs. */
-static void record_other_estimates(Harvester *harvester, const double *sum, double *record) {
-    const Plan *plan = &harvester->plan;
+static void record_level(Harvester *harvester, const double *sum, EstimateLevel level,
+                         AdjointFields fields, double *record) {
+    if (!fields.lambda) return;
+    estimate_adjoints(&harvester->sampler, sum, level, &harvester->estimate);
+    record_adjoints(harvester, harvester->estimate.value, NULL, 1, fields, record);
+}
+
+/* The critic's answer at the same state, and its error. It is kept while the state is the same. */
+static Status record_yardstick(Harvester *harvester, FarmItem item, double *record) {
+    Harvester *other = harvester->yardstick;
     const StateRecord *row = &harvester->row;
-    if (plan->levels == 2) {
-        estimate_adjoints(&harvester->sampler, sum, 1, &harvester->estimate);
-        record_adjoints(harvester, harvester->estimate.value, NULL, 1, row->fine, record);
+    const double *found = other->record;
+    if (item.index != other->last_index ||
+        memcmp(found, item.input, other->farm.input_size * sizeof(double)) != 0)
+        TRY(harvester_work_state(other, item));
+    record[row->other_policy.lambda] = found[other->row.value.lambda];
+    memcpy(record + row->other_policy.hessian, found + other->row.value.hessian,
+           other->plan.costates * sizeof(double));
+    memset(record + row->other_policy.zeta, 0, other->plan.brownians * sizeof(double));
+    for (size_t d = 0; d < DECIDED; d++) {
+        double error = found[other->row.total_error[d]];
+        record[row->other_policy_error + d] = isnan(error) ? INFINITY : error;
     }
-    if (plan->banks == 2)
-        record_bank(harvester, sum + plan->bank_size, row->holdout, row->holdout_error, record);
+    return OK;
+}
+
+/* The rows that the errors from the time step and the policy are read from. */
+static Status record_checks(Harvester *harvester, FarmItem item, const double *sum,
+                            double *record) {
+    const StateRecord *row = &harvester->row;
+    record_level(harvester, sum, LEVEL_FINE, row->fine, record);
+    record_level(harvester, sum, LEVEL_OTHER_GRID, row->other_grid, record);
+    if (harvester->yardstick) return record_yardstick(harvester, item, record);
+    record_level(harvester, sum, LEVEL_OTHER_POLICY, row->other_policy, record);
+    for (size_t d = 0; row->other_policy_error && d < DECIDED; d++)
+        record[row->other_policy_error + d] = 0;
+    return OK;
 }
 
 static void record_sampling(Harvester *harvester, const double *sum, double *record) {
@@ -105,70 +148,72 @@ static void record_sampling(Harvester *harvester, const double *sum, double *rec
     record[row->reference.rate] = harvester->sampler.rate;
 }
 
-/* The share of the squared deviations that one of U light-tailed pairs almost never holds. For
- * tilted pairs that is 8 (ln U)^2 / U, or where this nears 1, a line from 0.95 at 64 pairs to 0.8.
- * Plain paths keep the lognormal shock in X^(1 - gamma) whatever the actor, and are allowed more.
- */
-static double usual_share(double pairs, bool tilted) {
-    double bound = 8 * log(pairs) * log(pairs) / pairs;
-    return tilted ? fmin(bound, fmax(0.8, 1 - pairs / 1280)) : 2 * bound;
-}
-
-/* A pair too small to move the mean is no worry. Among very few, chance often gives one pair most
- * of the variance, so there it must also be far from the mean. */
-static bool has_heavy_tails(Moments tails, bool tilted) {
-    double share = moments_largest_share(tails), pairs = tails.count;
-    double distance = sqrt(share * tails.squares) / fabs(tails.mean);
-    if (!isfinite(share)) return true;
-    if (share > usual_share(pairs, tilted)) return distance > 1e-6 * pairs;
-    return pairs >= 16 && share > 0.8 && distance > (tilted ? 0.25 : 4);
-}
-
-static StateStatus decide(Harvester *harvester, const double *sum, double *record) {
+/* False if a path or an estimate is not finite. */
+static bool record_answer(Harvester *harvester, const double *sum, double *record) {
     record_sampling(harvester, sum, record);
-    if (record[harvester->row.failed_paths] > 0) return STATE_NON_FINITE;
+    if (record[harvester->row.failed_paths] > 0) return false;
     harvester->unit = pow(record[STATE_WEALTH], harvester->decider.model->utility.degree);
     record_estimate(harvester, sum, record);
     for (size_t i = harvester->row.value.lambda; i < harvester->row.signal_to_noise; i++)
-        if (!isfinite(record[i])) return STATE_NON_FINITE;
-    return decider_choose(&harvester->decider, record);
+        if (!isfinite(record[i])) return false;
+    return true;
 }
 
 static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
                        double *record) {
     Harvester *harvester = context;
-    const Plan *plan = &harvester->plan;
-    size_t rounds = *pieces / plan_round_pieces(plan);
-    row_blank(&harvester->row, ~0U, record);
+    const StateRecord *row = &harvester->row;
+    const Sampler *sampler = &harvester->sampler;
+    size_t merged = *pieces;
+    StateStatus status = STATE_NON_FINITE;
+    row_blank(row, ~0U, record);
     memcpy(record, item.input, harvester->farm.input_size * sizeof(double));
-    StateStatus status = decide(harvester, sum, record);
-    if (status == STATE_MISSED_TOLERANCE && rounds < plan->max_rounds) {
-        *pieces = size_min(2 * rounds, plan->max_rounds) * plan_round_pieces(plan);
-        return OK;
+    if (row->steps)
+        record[row->steps] = (double)sampler_steps(sampler, item.input, merged / FARM_ATTEMPT);
+    if (record_answer(harvester, sum, record)) {
+        TRY(record_checks(harvester, item, sum, record));
+        status = decider_choose(&harvester->decider, record);
     }
-    if (status != STATE_NON_FINITE) record_other_estimates(harvester, sum, record);
-    if (status_has_weights(status) &&
-        has_heavy_tails(((const PathTally *)sum)->tails, harvester->sampler.tilted))
-        status = STATE_HEAVY_TAILS;
-    decider_finish(&harvester->decider, status, !harvester->brief, record);
+    bool heavy = status_has_weights(status) &&
+                 tails_are_heavy(((const PathTally *)sum)->tails, sampler->tilted);
+    if (heavy && status == STATE_GOOD) status = STATE_HEAVY_TAILS;
+    if (!harvester->order.once) budget_extend(harvester, record, status, pieces);
+    if (*pieces > merged) return OK;
+    if (status != STATE_NON_FINITE && harvester->plan.banks == 2)
+        record_bank(harvester, sum + harvester->plan.bank_size, row->holdout, row->holdout_error,
+                    record);
+    decider_finish(&harvester->decider, heavy ? STATE_HEAVY_TAILS : status, !harvester->order.brief,
+                   record);
     return OK;
 }
 
-Status harvester_create(Arena *arena, const Policy *policy, const HarvestOrder *order,
-                        Harvester **harvester) {
-    const Model *model = policy->model;
-    Harvester *made = NULL;
-    TRY(NEW(arena, made, 1));
+static Status create_yardstick(Arena *arena, Harvester *harvester) {
+    HarvestOrder order = harvest_best_order(harvester->order.yardstick);
+    order.brief = order.wealth_row_only = true;
+    order.harvest.holdout = false;
+    order.harvest.tolerance = 0;
+    order.costs = NULL;
+    order.decode = (DecodeSettings){.shift = true, .hedging = true};
+    return harvester_create(arena, &order, &harvester->yardstick);
+}
+
+Status harvester_create(Arena *arena, const HarvestOrder *order, Harvester **harvester) {
+    const Model *model = order->policy->model;
+    const Problem *problem = model->problem;
+    TRY(NEW(arena, *harvester, 1));
+    Harvester *made = *harvester;
     const Plan *plan = &made->plan;
-    made->plan = plan_make(model, &order->harvest, policy->reads_wealth);
-    made->brief = order->brief;
-    made->common_numbers = order->common_numbers;
-    row_lay_out(model->problem, plan, &order->decode, &made->row);
-    TRY(sampler_create(arena, plan, policy, (uint8_t)order->stream, &made->sampler));
+    made->order = *order;
+    made->plan = plan_make(model, &order->harvest, order->policy->reads_wealth);
+    row_lay_out(problem, plan, &order->decode, &made->row);
+    TRY(sampler_create(arena, plan, order->policy, (uint8_t)order->stream, &made->sampler));
+    made->sampler.wealth_row_only = order->wealth_row_only;
+    if (order->harvest.checks_policy && !order->yardstick && problem->earlier.net.layers)
+        made->sampler.earlier = &problem->earlier;
     TRY(estimate_create(arena, plan, &made->estimate));
     TRY(decider_create(arena, model, plan, &made->row, &order->decode, order->costs,
                        &made->decider));
-    made->farm = (Farm){.input_size = state_size(&model->problem->market),
+    made->farm = (Farm){.input_size = state_size(&problem->market),
                         .piece_size = plan->piece_size,
                         .sum_size = plan->banks * plan->bank_size,
                         .output_size = made->row.record.size,
@@ -177,6 +222,12 @@ Status harvester_create(Arena *arena, const Policy *policy, const HarvestOrder *
                         .simulate = simulate,
                         .merge = merge,
                         .conclude = conclude};
-    *harvester = made;
-    return OK;
+    TRY(NEW(arena, made->work, made->farm.piece_size + made->farm.sum_size));
+    TRY(NEW(arena, made->record, made->farm.output_size));
+    return order->yardstick ? create_yardstick(arena, made) : OK;
+}
+
+Status harvester_work_state(Harvester *harvester, FarmItem item) {
+    harvester->last_index = item.index;
+    return farm_work_item(&harvester->farm, item, harvester->work, harvester->record);
 }

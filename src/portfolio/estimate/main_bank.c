@@ -27,7 +27,7 @@ static void add_block(Sampler *sampler, const Block *block, double *cells) {
         cell[0]++;
         for (size_t f = 1; f < plan->main_cell; f++) cell[f] += sampler->observed[f - 1][l];
     }
-    const double *finest = sampler->observed[(plan->levels - 1) * size];
+    const double *finest = sampler->observed[plan->settings.extrapolate * size];
     moments_merge(&block->tally->tails, moments_of(finest, block->count));
 }
 

@@ -28,7 +28,8 @@ typedef struct {
     HarvestSettings settings;
     size_t costates, brownians;
     size_t banks;  /* the second is the holdout */
-    size_t levels; /* when extrapolating: 2 f(2N) - f(N), and then f(2N) */
+    size_t levels; /* of the nested estimators: the estimate, and with two grids a check of it */
+    size_t tilted_rows; /* of a tilted cell; see tilted_bank.c */
     size_t replicates, first_rounds, max_rounds;
     bool can_converge; /* whether the first rounds are enough samples to trust their errors */
     BankPlan main, nested;
@@ -42,6 +43,9 @@ typedef struct {
     size_t main_size, nested_size, bank_size, piece_size;
 } Plan;
 
+/* The walks of a tilted piece: on three grids, each twice as fine, and under the earlier critic. */
+enum { WALK_COARSE, WALK_MIDDLE, WALK_FINE, WALK_EARLIER, TILTED_WALKS };
+
 Plan plan_make(const Model *model, const HarvestSettings *settings, bool policy_reads_wealth);
 
 static inline size_t plan_round_pieces(const Plan *plan) {
@@ -52,6 +56,7 @@ typedef struct {
     size_t bank;
     bool nested;
     size_t first, count; /* pairs or quads, counted over all rounds */
+    size_t attempt;      /* each has twice the steps of the last, and starts its sums afresh */
 } Piece;
 
 Piece plan_piece(const Plan *plan, size_t number);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "portfolio/paths/grid.h"
+
 void sampler_draw_increments(Sampler *sampler, size_t first_unit, size_t count) {
     Draws draws = {.lanes = lanes_padded(count), .stream = sampler->stream};
     draws.stream.purpose = PURPOSE_FIRST_STEP;
@@ -36,19 +38,23 @@ static Status create_regression(Arena *arena, Sampler *sampler) {
     return regression_prepare(arena, &sampler->regression);
 }
 
+static void free_grid(void *sampler) {
+    arena_free(&((Sampler *)sampler)->grid);
+}
+
 Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint8_t first_variant,
                       Sampler *sampler) {
     const Model *model = policy->model;
-    bool coupled = plan->settings.estimator == COUPLED;
+    bool tilted = plan->settings.estimator == TILTED, coupled = plan->settings.estimator == COUPLED;
     *sampler = (Sampler){.plan = plan,
                          .policy = policy,
-                         .tilted = coupled,
+                         .tilted = coupled || tilted,
                          .stream = {.seed = model->problem->settings.seed},
                          .first_variant = first_variant};
     TRY(walk_create(arena, policy, 1, &sampler->walk));
-    TRY(pathwise_create(arena, policy, plan->settings.graph, &sampler->pathwise));
-    TRY(shocks_create(arena, plan->levels * plan->settings.steps, walk_components(policy, coupled),
-                      plan->settings.sampling == SAMPLING_SOBOL, &sampler->shocks));
+    TRY(tilted ? tilted_create(arena, model, policy->critic, NULL, &sampler->tilted_walk)
+               : pathwise_create(arena, policy, plan->settings.graph, &sampler->pathwise));
+    TRY(arena_defer(arena, free_grid, sampler));
     TRY(NEW(arena, sampler->draws, 1));
     TRY(NEW(arena, sampler->observed, plan->main_cell));
     TRY(NEW(arena, sampler->first_step, model->costates));
@@ -57,7 +63,32 @@ Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint
     memcpy(sampler->basis, model->factor_basis, model->factors * model->brownians * sizeof(double));
     for (size_t j = 0; j < model->factors; j++)
         memcpy(sampler->loading[1 + j], model->factor_root[j], model->factors * sizeof(double));
-    return coupled ? OK : create_regression(arena, sampler);
+    return sampler->tilted ? OK : create_regression(arena, sampler);
+}
+
+/* The job's steps are the least, and a long grid starts with more. */
+size_t sampler_steps(const Sampler *sampler, const double *state, size_t attempt) {
+    const HarvestSettings *settings = &sampler->plan->settings;
+    size_t steps = settings->steps;
+    if (sampler->tilted_walk && settings->total_tolerance > 0)
+        steps = size_max(steps, grid_steps(sampler->policy->critic->scales, state[STATE_HORIZON]));
+    return steps << attempt;
+}
+
+size_t sampler_refinement(const Sampler *sampler) {
+    return sampler->tilted_walk ? 4 : sampler->plan->levels;
+}
+
+Status sampler_prepare(Sampler *sampler, const double *state, Piece piece) {
+    size_t steps = sampler_steps(sampler, state, piece.attempt);
+    if (steps == sampler->steps) return OK;
+    arena_free(&sampler->grid);
+    sampler->steps = 0;
+    TRY(shocks_create(&sampler->grid, sampler_refinement(sampler) * steps,
+                      walk_components(sampler->policy, sampler->tilted),
+                      sampler->plan->settings.sampling == SAMPLING_SOBOL, &sampler->shocks));
+    sampler->steps = steps;
+    return OK;
 }
 
 void sampler_select(Sampler *sampler, size_t state_index, size_t bank) {
@@ -96,10 +127,12 @@ static void tally_walk(const Sampler *sampler, const Block *block) {
     block->tally->path_steps += (double)(block->copies * block->count * walk->steps);
 }
 
-/* Richardson: the error of f(N) is c / N + O(1 / N^2), so that of 2 f(2N) - f(N) is O(1 / N^2). */
+/* Richardson: the error of f(N) is c / N + O(1 / N^2), so that of 2 f(2N) - f(N) is O(1 / N^2).
+ * The second level is then f(2N). Without extrapolation it lies past the limit by half the error.
+ */
 void sampler_observe(Sampler *sampler, const Block *block, Purpose purpose, BlockWalk *walk,
                      size_t size) {
-    size_t steps = sampler->plan->settings.steps;
+    size_t steps = sampler->steps;
     DoubleField *estimate = sampler->observed, *fine = estimate + size;
     sampler->draws->lanes = block->width;
     sampler->draws->stream = sampler->stream;
@@ -113,5 +146,10 @@ void sampler_observe(Sampler *sampler, const Block *block, Purpose purpose, Bloc
     walk(sampler, block, steps, estimate);
     tally_walk(sampler, block);
     for (size_t f = 0; sampler->plan->levels == 2 && f < size; f++)
-        for (size_t l = 0; l < block->count; l++) estimate[f][l] = 2 * fine[f][l] - estimate[f][l];
+        for (size_t l = 0; l < block->count; l++) {
+            if (sampler->plan->settings.extrapolate)
+                estimate[f][l] = 2 * fine[f][l] - estimate[f][l];
+            else
+                fine[f][l] = 3 * fine[f][l] - 2 * estimate[f][l];
+        }
 }

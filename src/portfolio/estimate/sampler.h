@@ -4,6 +4,7 @@
 #include "core/stats/regression.h"
 #include "portfolio/estimate/plan.h"
 #include "portfolio/paths/pathwise.h"
+#include "portfolio/paths/tilted.h"
 
 typedef struct {
     const Plan *plan;
@@ -11,6 +12,11 @@ typedef struct {
     bool tilted;
     Walk walk;
     Pathwise pathwise;
+    TiltedWalk *tilted_walk; /* the tilted estimator's, in place of the two above */
+    const Critic *earlier;   /* its second policy, or null */
+    bool wealth_row_only;    /* it leaves out the twins that give P's other rows */
+    size_t steps;            /* of the coarsest grid of the piece in hand */
+    Arena grid;              /* holds the shocks */
     Shocks shocks;
     Draws *draws;
     RandomStream stream;    /* of the present state and bank */
@@ -30,6 +36,13 @@ typedef struct {
 Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint8_t first_variant,
                       Sampler *sampler);
 
+/* The steps of the coarsest grid at an attempt, and how many times finer the finest is. */
+size_t sampler_steps(const Sampler *sampler, const double *state, size_t attempt);
+size_t sampler_refinement(const Sampler *sampler);
+
+/* Makes room for the shocks of a piece. */
+Status sampler_prepare(Sampler *sampler, const double *state, Piece piece);
+
 /* Chooses the random numbers of a state's bank. */
 void sampler_select(Sampler *sampler, size_t state_index, size_t bank);
 
@@ -39,6 +52,7 @@ void sampler_locate(Sampler *sampler, const double *state);
 /* Each adds to a zeroed piece: its tally, and then its cells or its units' responses. */
 void sampler_main_piece(Sampler *sampler, const double *state, Piece piece, double *out);
 void sampler_nested_piece(Sampler *sampler, const double *state, Piece piece, double *out);
+Status sampler_tilted_piece(Sampler *sampler, const double *state, Piece piece, double *out);
 
 /* A block of draws whose `copies` fill the lanes. */
 typedef struct {

@@ -36,11 +36,14 @@ Status actor_define(Store *store, const char *group, const Problem *problem, con
                              (double[]){investor->min_rate, investor->max_rate});
 }
 
-Status actor_best_group(Store *store, const char **group) {
-    double improved = store_has(store, "improved/actor");
+Status policy_best_group(Store *store, const char **group) {
+    double refitted = store_has(store, "improved/actor");
     if (store_has_attribute(store, "improved", "has_actor"))
-        TRY(store_get_number(store, "improved", "has_actor", &improved));
-    *group = improved == 1 ? "improved/actor" : "actor";
+        TRY(store_get_number(store, "improved", "has_actor", &refitted));
+    const char *own = store_has(store, FROZEN_CRITIC) ? FROZEN_CRITIC : "actor";
+    bool by_critic =
+        store_has(store, "critic") && (store_has(store, "improved") || !store_has(store, own));
+    *group = refitted == 1 ? "improved/actor" : by_critic ? "critic" : own;
     return OK;
 }
 
@@ -97,22 +100,22 @@ static Status check_consumption(const ActorReader *reader) {
                   rates[0], rates[1], investor->min_rate, investor->max_rate);
 }
 
-static Status match_names(const ActorReader *reader, Labels labels, size_t **source) {
-    const char *name = NAME("%s/%s", reader->group, labels.noun);
+Status labels_match_stored(Arena *arena, Store *store, const char *group, Labels labels,
+                           size_t **source) {
+    const char *name = NAME("%s/%s", group, labels.noun);
     char **names = NULL;
-    TRY(NEW(reader->scratch, *source, labels.count));
+    TRY(NEW(arena, *source, labels.count));
     for (size_t i = 0; i < labels.count; i++) (*source)[i] = i;
-    if (!labels.count || !store_has(reader->store, name)) return OK;
-    TRY(store_read_labels(reader->store, reader->scratch, name, labels.count, &names));
+    if (!labels.count || !store_has(store, name)) return OK;
+    TRY(store_read_labels(store, arena, name, labels.count, &names));
     TRY_IN(table_match_labels(names, labels.count, labels.names, labels.count, labels.noun, 0,
                               *source),
-           "%s: the actor's %s names are not the job's", store_path(reader->store), labels.noun);
+           "%s: the actor's %s names are not the job's", store_path(store), labels.noun);
     return OK;
 }
 
-/* In each of `rows` runs of `stride` bytes, item i becomes the item that stood at source[i]. */
-static Status reorder(void *data, size_t rows, size_t stride, size_t item, const size_t *source,
-                      size_t count) {
+Status reorder(void *data, size_t rows, size_t stride, size_t item, const size_t *source,
+               size_t count) {
     SCRATCH(scratch);
     char *copy = NULL;
     TRY(NEW(&scratch, copy, count * item));
@@ -200,8 +203,10 @@ Status actor_read(Arena *arena, Store *store, const char *group, const Problem *
     TRY(read_attributes(&reader, actor));
     TRY(check_consumption(&reader));
     TRY_IN(actor_check_sizes(actor, problem), "%s", store_path(store));
-    TRY(match_names(&reader, asset_labels(&problem->market), &reader.asset_source));
-    TRY(match_names(&reader, factor_labels(&problem->market), &reader.factor_source));
+    TRY(labels_match_stored(&scratch, store, group, asset_labels(&problem->market),
+                            &reader.asset_source));
+    TRY(labels_match_stored(&scratch, store, group, factor_labels(&problem->market),
+                            &reader.factor_source));
     TRY(check_chart(&reader, actor));
     TRY(read_centre(arena, &reader, actor));
     TRY(read_scaling(&reader, actor));

@@ -7,10 +7,21 @@
 /* After problem_write: writes all but the parameters, which net_write fills in later. */
 Status actor_define(Store *store, const char *group, const Problem *problem, const Actor *actor);
 
-/* The improved actor's group if the file has one, else the first actor's. */
-Status actor_best_group(Store *store, const char **group);
+/* The group of the file's best policy: its critic or improved actor, else the policy that it chose.
+ */
+Status policy_best_group(Store *store, const char **group);
 
 /* Refuses an actor that does not fit the problem's market, investor and mandate. Its assets and
  * factors are put in the market's order. */
 Status actor_read(Arena *arena, Store *store, const char *group, const Problem *problem,
                   Actor *actor);
+
+/* critic_file.c. A result has the critic that it trained under "critic", and one from policy.file
+ * under this. `earlier` may be null. */
+#define FROZEN_CRITIC "frozen_critic"
+
+bool critic_is_stored(Store *store, const char *group);
+Status critic_define(Store *store, const char *group, const Critic *critic, const Critic *earlier);
+Status critic_write(Store *store, const char *group, const Critic *critic, const Critic *earlier);
+Status critic_read(Arena *arena, Store *store, const char *group, const Problem *problem,
+                   Critic *critic, Critic *earlier);

@@ -12,6 +12,7 @@ static const Key investor_keys[] = {
      .flags = KEY_ABOVE_LOW | KEY_REQUIRED},
     {"discount", KEY_NUMBER, AT(discount), "0", .help = "yearly rate of time preference"},
     {"bequest", KEY_NUMBER, AT(bequest), "1", "weight of terminal utility", POSITIVE},
+    {"wealth", KEY_NUMBER, AT(wealth), "1", "today's wealth", POSITIVE},
 };
 const KeyGroup INVESTOR_KEYS = KEY_GROUP("investor", investor_keys);
 
@@ -37,6 +38,7 @@ Status investor_load(Job *job, Investor *investor) {
     TRY(job_fill(job, &INVESTOR_KEYS, investor));
     investor->consumes = job_has(job, "investor.consumption");
     if (investor->consumes) TRY(job_fill(job, &CONSUMPTION_KEYS, investor));
+    JOB_TRY(job, "investor.wealth", investor_check_wealth(investor, investor->wealth));
     if (investor->min_rate <= investor->max_rate) return OK;
     return JOB_FAIL(job, "investor.consumption.min_rate", "%g is above max_rate, %g",
                     investor->min_rate, investor->max_rate);

@@ -4,12 +4,15 @@
 #include "portfolio/job/parts.h"
 #include "portfolio/job/problem_file.h"
 
-static const Key seed_keys[] = {
+static const Key root_keys[] = {
     {"seed", KEY_SEED, offsetof(Settings, seed), "0", .help = "seed of all random numbers"},
+    {"tolerance", KEY_NUMBER, offsetof(Settings, harvest.total_tolerance),
+     .help = "target for a state's total error in a weight, and in consumption (default 0.002)",
+     POSITIVE},
 };
-const KeyGroup SEED_KEYS = KEY_GROUP("", seed_keys);
+const KeyGroup ROOT_KEYS = KEY_GROUP("", root_keys);
 
-const KeyGroup *const PORTFOLIO_KEYS[] = {&SEED_KEYS,
+const KeyGroup *const PORTFOLIO_KEYS[] = {&ROOT_KEYS,
                                           &MARKET_KEYS,
                                           &FACTOR_KEYS,
                                           &HISTORY_KEYS,
@@ -29,7 +32,7 @@ const KeyGroup *const PORTFOLIO_KEYS[] = {&SEED_KEYS,
 
 static Status start(Job *job, Problem *problem) {
     memset(problem, 0, sizeof(*problem));
-    TRY(job_fill(job, &SEED_KEYS, &problem->settings));
+    TRY(job_fill(job, &ROOT_KEYS, &problem->settings));
     return investor_load(job, &problem->investor);
 }
 
@@ -40,12 +43,14 @@ Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *state
     TRY(limits_load(arena, job, &CONSTRAINT_KEYS, asset_labels(&problem->market),
                     &problem->mandate));
     TRY(costs_load(arena, job, problem));
+    bool named = policy_is_named(job);
     TRY(policy_load(job, problem));
     TRY(states_load(job, latest, problem, states));
     double longest = states->ranges.range[STATE_HORIZON][1];
-    TRY(settings_load(job, longest, problem));
-    if (problem->settings.policy != POLICY_FILE) return OK;
-    return policy_read_actor(arena, job, longest, problem);
+    bool from_file = problem->settings.policy == POLICY_FILE;
+    if (from_file) TRY(policy_read_file(arena, job, problem));
+    TRY(settings_load(job, named, longest, problem));
+    return from_file ? policy_check_horizon(job, problem, "the states", longest) : OK;
 }
 
 static bool is_under(const char *set, const char *path) {
@@ -66,6 +71,25 @@ static Status check_changes(char *const *sets, size_t count, bool *new_holdings)
     return OK;
 }
 
+static Status restore_networks(Arena *arena, Store *store, Problem *problem) {
+    PolicyKind kind = problem->settings.policy;
+    if (store_has(store, "critic") || kind == POLICY_CRITIC)
+        TRY(critic_read(arena, store, "critic", problem, &problem->critic, &problem->earlier));
+    if (store_has(store, FROZEN_CRITIC))
+        return critic_read(arena, store, FROZEN_CRITIC, problem, &problem->frozen, NULL);
+    return kind == POLICY_FILE || kind == POLICY_TRAIN
+               ? actor_read(arena, store, "actor", problem, &problem->actor)
+               : OK;
+}
+
+/* The stored job was valid, but its files are not read again: today's state is in the result. */
+static Status restore_today(Store *store, Market *market) {
+    memcpy(market->initial, market->long_run_mean, sizeof(market->initial));
+    return store_has(store, "market/initial")
+               ? store_read(store, "market/initial", market->factors, market->initial)
+               : OK;
+}
+
 Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, char *const *sets,
                        size_t set_count, Problem *problem, Job **restored) {
     bool new_holdings = false;
@@ -80,10 +104,17 @@ Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, 
     TRY(problem_read(arena, store, problem));
     if (store_has(store, "states/wealth")) TRY(store_shape(store, "states/wealth", &states));
     problem->settings.states = states.count;
+    bool named = policy_is_named(job);
     TRY(policy_load(job, problem));
-    if (problem->settings.policy != POLICY_EXACT)
-        TRY(actor_read(arena, store, "actor", problem, &problem->actor));
+    TRY(restore_today(store, &problem->market));
+    TRY(restore_networks(arena, store, problem));
     if (new_holdings) problem->costs.holdings = NULL;
     TRY(costs_load(arena, job, problem));
-    return settings_load(job, 0, problem);
+    TRY(settings_load(job, named, 0, problem));
+    Settings *settings = &problem->settings;
+    settings->has_critic &= problem->critic.exact || problem->critic.net.layers;
+    settings->improves = store_has(store, "improved") && !store_has(store, "improved/actor");
+    if (store_has(store, "adjoints"))
+        settings->harvest.checks_policy = store_has(store, "adjoints/other_policy");
+    return OK;
 }

@@ -11,6 +11,8 @@
 typedef struct {
     const char *file;   /* null if they are drawn */
     StateRanges ranges; /* holds every state, those of a file too */
+    StateRanges drawn;  /* where states are drawn */
+    bool today;         /* state 0 is today's */
 } StateSource;
 
 /* Calls `visit` on each record in turn. Rank 0 only. */
@@ -63,6 +65,5 @@ Status policy_check_horizon(Job *job, const Problem *problem, const char *what, 
 size_t steps_default(const Market *market, double years, size_t usual);
 Status steps_check(const Market *market, double years, size_t steps);
 
-/* Default training, harvest and decoding, for a problem that no job describes. The harvest has a
- * fixed budget. */
-Status settings_default(Problem *problem, size_t paths, size_t inner_paths);
+/* The default critic, harvest and decoding, for a problem that no job describes. */
+Status settings_default(Problem *problem);

@@ -1,5 +1,6 @@
 /* A market from any of its three sources, and the check that it is one. */
 #include <lapacke.h>
+#include <string.h>
 
 #include "portfolio/job/parts.h"
 
@@ -77,14 +78,31 @@ static Status check_definite(Job *job, const char *source, const Market *market)
 
 static Status refuse_second_source(Job *job, const char *source) {
     static const char *const others[] = {"market.excess_return", "market.assets",
-                                         "market.covariance", "market.factors"};
+                                         "market.covariance"};
     if (job_has(job, "market.history") && job_has(job, "market.generate"))
         return JOB_FAIL(job, "market.generate", "this cannot go with market.history; keep one");
     for (size_t i = job_has(job, "market.history"); i < LENGTH(others); i++)
         if (job_has(job, others[i]))
             return JOB_FAIL(job, others[i], "this cannot go with %s, which gives it; keep one",
                             source);
+    for (size_t i = 0; i < FACTOR_KEYS.count; i++) {
+        const char *name = FACTOR_KEYS.keys[i].path, *path = NAME("market.factors.%s", name);
+        if (strcmp(name, "initial") != 0 && job_has(job, path))
+            return JOB_FAIL(job, path, "this cannot go with %s, which gives it; keep one", source);
+    }
     return OK;
+}
+
+static Status market_read_initial(Job *job, const double *latest, Market *market) {
+    if (!market->factors)
+        return job_has(job, "market.factors.initial")
+                   ? JOB_FAIL(job, "market.factors.initial", "the market has no factors")
+                   : OK;
+    memcpy(market->initial, latest ? latest : market->long_run_mean,
+           market->factors * sizeof(double));
+    TRY(job_default_numbers(job, "market.factors.initial", market->initial, market->factors, 1));
+    return job_vector(job, "market.factors.initial", factor_labels(market), JOB_OPTIONAL,
+                      market->initial);
 }
 
 Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double **latest) {
@@ -100,6 +118,7 @@ Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double
                 : job_fill(job, &MARKET_KEYS, market));
     if (generated) TRY(market_generate(arena, job, seed, market));
     if (!source) TRY(market_read_given(arena, job, market));
+    TRY(market_read_initial(job, *latest, market));
     TRY(check_definite(job, source, market));
     return job_has(job, "market.excess_return") ? premia_check_unit(job, market) : OK;
 }

@@ -10,6 +10,8 @@ static const Key factor_keys[] = {
     {"mean_reversion", KEY_DATA, .help = "each factor's yearly speed of mean reversion",
      .high = INFINITY},
     {"long_run_mean", KEY_DATA, .help = "each factor's long-run mean"},
+    {"initial", KEY_DATA,
+     .help = "today's factors (default the latest predictors, or the long-run means)"},
     {"covariance", KEY_DATA, .help = "covariance of factor shocks, factors x factors"},
     {"loading", KEY_DATA, .help = "excess return for a unit of each factor, assets x factors"},
     {"asset_covariance", KEY_DATA,

@@ -4,12 +4,13 @@
 #include "core/name.h"
 #include "portfolio/job/load.h"
 
-extern const KeyGroup SEED_KEYS, MARKET_KEYS, FACTOR_KEYS, GENERATE_KEYS, INVESTOR_KEYS,
+extern const KeyGroup ROOT_KEYS, MARKET_KEYS, FACTOR_KEYS, GENERATE_KEYS, INVESTOR_KEYS,
     CONSUMPTION_KEYS, CONSTRAINT_KEYS, COST_KEYS, POLICY_KEYS, TRAIN_KEYS, STATE_KEYS, HARVEST_KEYS,
     DECODE_KEYS, IMPROVE_KEYS;
 
 /* market.c. *latest is null, or the factors' last values in a history. */
 Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double **latest);
+
 Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names);
 
 /* market_given.c, market_history.c, market_generate.c */
@@ -46,12 +47,13 @@ Status limits_add_groups(Job *job, Limits *limits);
 Status limits_add_file(const char *file, Limits *limits);
 
 /* policy.c */
-size_t train_default_steps(const Problem *problem);
+/* Whether the job chose its policy, and did not leave it to Costate. Ask before policy_load. */
+bool policy_is_named(const Job *job);
 Status policy_load(Job *job, Problem *problem);
-Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *problem);
+Status policy_read_file(Arena *arena, Job *job, Problem *problem);
 
 /* settings.c */
-Status settings_load(Job *job, double longest_state, Problem *problem);
+Status settings_load(Job *job, bool named, double longest_state, Problem *problem);
 
 /* state_keys.c */
 Status states_load(Job *job, const double *latest, Problem *problem, StateSource *source);
@@ -59,6 +61,13 @@ Status states_load(Job *job, const double *latest, Problem *problem, StateSource
 /* problem_file.c: lower, upper, matrix, row_lower and row_upper under a group. */
 Status mandate_write(Store *store, const char *group, const Mandate *mandate);
 Status mandate_read(Arena *arena, Store *store, const char *group, size_t assets, Mandate *mandate);
+
+/* actor_file.c: where each of the job's names stands among the group's labels, if it has any. And
+ * in each of `rows` runs of `stride` bytes, item i becomes the item that stood at source[i]. */
+Status labels_match_stored(Arena *arena, Store *store, const char *group, Labels labels,
+                           size_t **source);
+Status reorder(void *data, size_t rows, size_t stride, size_t item, const size_t *source,
+               size_t count);
 
 /* actor_fit.c. `made_for` is null, or the actor's own mandate in the problem's order of assets. */
 Status actor_check_sizes(const Actor *actor, const Problem *problem);

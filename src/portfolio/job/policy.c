@@ -1,6 +1,7 @@
-/* Which policy is harvested, and how an actor is trained. */
+/* Which policy is harvested, and how a critic or an actor is trained. */
 #include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "portfolio/train/matching.h"
 #include "runtime/net_keys.h"
 #include "runtime/run/run.h"
 
@@ -18,12 +19,13 @@ typedef struct {
 static const Key policy_keys[] = {
     {"exact", KEY_FLAG, offsetof(PolicyChoice, exact),
      .help = "use the closed form (the default where there is one)"},
-    {"file", KEY_FILE, .help = "use the actor in this actor file or result"},
+    {"file", KEY_FILE, .help = "use the actor or critic in this file"},
     {"group", KEY_TEXT, offsetof(PolicyChoice, group),
-     .help = "the actor's group there (default improved/actor, else actor)"},
-    {"train", KEY_SWITCH, .help = "train an actor (the default without a closed form)"},
+     .help = "its group there (default that of the file's best policy)"},
+    {"train", KEY_SWITCH,
+     .help = "train a critic (the default without a closed form), or an actor"},
     {"train.recipe", KEY_CHOICE, offsetof(PolicyChoice, recipe),
-     .help = "whose defaults to train with", KEY_CHOICES("default", "paper")},
+     .help = "paper: train an actor as the paper does", KEY_CHOICES("default", "paper")},
 };
 const KeyGroup POLICY_KEYS = KEY_GROUP("policy", policy_keys);
 
@@ -34,17 +36,21 @@ static const Key train_keys[] = {
     {"epochs", KEY_COUNT, AT(epochs), "500", "gradient steps", .low = 1, .high = MAX_EPOCHS},
     {"batch", KEY_COUNT, AT(batch), "256", "paths a gradient step", .low = 1, .high = 1 << 20},
     {"steps", KEY_COUNT, AT(steps),
-     .help = "time steps a path (default 16; more for fast factors or consumption)", .low = 1,
-     .high = MAX_STEPS},
+     .help =
+         "time steps a path (default 16; more for fast factors, and for the critic as it needs)",
+     .low = 1, .high = MAX_STEPS},
     NETWORK_KEYS(AT),
     {"clip", KEY_NUMBER, AT(clip), "1", "greatest norm of a gradient", POSITIVE},
-    {"wealth_input", KEY_FLAG, AT(wealth_input), "false", .help = "whether the actor reads wealth"},
-    {"start", KEY_CHOICE, AT(start), "myopic", "the first actor", KEY_CHOICES("myopic", "random")},
+    {"wealth_input", KEY_FLAG, AT(wealth_input), "false",
+     .help = "asks for an actor: whether it reads wealth"},
+    {"start", KEY_CHOICE, AT(start), "myopic", "asks for an actor: how it starts",
+     KEY_CHOICES("myopic", "random")},
     {"plain", KEY_FLAG, AT(plain), "false",
-     .help = "untilted utility, raw inputs and a constant learning rate"},
+     .help = "asks for an actor: untilted utility, raw inputs and a constant learning rate"},
     {"wealth", KEY_RANGE, AT(wealth), "[0.3, 3]", "range of starting wealth", POSITIVE},
-    {"checkpoints", KEY_COUNTS, AT(checkpoint_count), "[]", "epochs after which to keep the actor",
-     .low = 1, .high = MAX_EPOCHS, .capacity = MAX_CHECKPOINTS},
+    {"checkpoints", KEY_COUNTS, AT(checkpoint_count), "[]",
+     "epochs after which to keep the network", .low = 1, .high = MAX_EPOCHS,
+     .capacity = MAX_CHECKPOINTS},
 };
 const KeyGroup TRAIN_KEYS = KEY_GROUP("policy.train", train_keys);
 
@@ -55,13 +61,12 @@ static const char *const PAPER_DEFAULTS[][2] = {
     {"policy.train.start", "random"},       {"policy.train.plain", "true"},
 };
 
-size_t train_default_steps(const Problem *problem) {
+static size_t train_default_steps(const Problem *problem) {
     size_t usual = problem->investor.consumes ? CONSUMER_TRAINING_STEPS : TRAINING_STEPS;
     return steps_default(&problem->market, problem->investor.horizon, usual);
 }
 
-static Status check_training(Job *job, const Problem *problem) {
-    const TrainSettings *train = &problem->settings.train;
+static Status check_training(Job *job, const Problem *problem, const TrainSettings *train) {
     for (size_t i = 0; i < train->checkpoint_count; i++)
         if (train->checkpoints[i] > train->epochs ||
             (i && train->checkpoints[i] <= train->checkpoints[i - 1]))
@@ -70,26 +75,71 @@ static Status check_training(Job *job, const Problem *problem) {
     for (size_t end = 0; end < 2; end++)
         JOB_TRY(job, "policy.train.wealth",
                 investor_check_wealth(&problem->investor, train->wealth[end]));
-    JOB_TRY(job, "policy.train.steps",
-            steps_check(&problem->market, problem->investor.horizon, train->steps));
+
     return OK;
 }
 
-/* Every problem gets training settings, since improvement and the train command use them too. */
-static Status training_load(Job *job, Recipe recipe, Problem *problem) {
-    bool paper = recipe == RECIPE_PAPER;
+static const char *const ACTOR_KEYS[] = {"policy.train.start", "policy.train.plain",
+                                         "policy.train.wealth_input"};
+
+/* The feedback graph differentiates twice through an actor, so it asks for one too. */
+static bool asks_for_actor(const Job *job) {
+    for (size_t i = 0; i < LENGTH(ACTOR_KEYS); i++)
+        if (job_has(job, ACTOR_KEYS[i])) return true;
+    return job_says(job, "policy.train.recipe", "paper") ||
+           job_says(job, "harvest.graph", "feedback");
+}
+
+bool policy_is_named(const Job *job) {
+    return job_has(job, "policy.file") || job_says(job, "policy.exact", "true") ||
+           asks_for_actor(job);
+}
+
+static Status actor_training_load(Job *job, bool paper, Problem *problem) {
     for (size_t i = 0; paper && i < LENGTH(PAPER_DEFAULTS); i++)
         TRY(job_default(job, PAPER_DEFAULTS[i][0], "%s", PAPER_DEFAULTS[i][1]));
-    TRY(job_default(job, "policy.train.recipe", "default"));
-    TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)problem->settings.seed));
     size_t steps =
         paper ? steps_default(&problem->market, problem->investor.horizon, PAPER_TRAINING_STEPS)
               : train_default_steps(problem);
     TRY(job_default(job, "policy.train.steps", "%zu", steps));
     TRY(job_fill(job, &TRAIN_KEYS, &problem->settings.train));
-    if (problem->settings.policy == POLICY_TRAIN) return check_training(job, problem);
-    job_remove(job, "policy.train");
+    TRY(check_training(job, problem, &problem->settings.train));
+    JOB_TRY(
+        job, "policy.train.steps",
+        steps_check(&problem->market, problem->investor.horizon, problem->settings.train.steps));
     return OK;
+}
+
+static Status critic_training_load(Job *job, Problem *problem) {
+    TrainSettings *train = &problem->settings.critic;
+    TRY(job_default(job, "policy.train.epochs", "%zu", train->epochs));
+    TRY(job_default(job, "policy.train.batch", "%zu", train->batch));
+    TRY(job_default(job, "policy.train.steps", "%zu", train->steps));
+    TRY(job_default(job, "policy.train.hidden", "[%zu, %zu]", train->hidden_width[0],
+                    train->hidden_width[1]));
+    TRY(job_default(job, "policy.train.learning_rate", "%g", train->learning_rate));
+    TRY(job_fill(job, &TRAIN_KEYS, train));
+    for (size_t i = 0; i < LENGTH(ACTOR_KEYS); i++) job_remove(job, ACTOR_KEYS[i]);
+    for (size_t i = 0; i < train->hidden_layers; i++)
+        if (train->hidden_width[i] > MAX_CRITIC_WIDTH)
+            return JOB_FAIL(
+                job, "policy.train.hidden",
+                "a critic's layers may be at most %d wide; for an actor, set policy.train.start",
+                MAX_CRITIC_WIDTH);
+    return check_training(job, problem, train);
+}
+
+static Status training_load(Job *job, Recipe recipe, Problem *problem) {
+    PolicyKind kind = problem->settings.policy;
+    problem->settings.critic = critic_settings(problem);
+    if (kind != POLICY_TRAIN && kind != POLICY_CRITIC) {
+        job_remove(job, "policy.train");
+        return OK;
+    }
+    TRY(job_default(job, "policy.train.recipe", "default"));
+    TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)problem->settings.seed));
+    return kind == POLICY_TRAIN ? actor_training_load(job, recipe == RECIPE_PAPER, problem)
+                                : critic_training_load(job, problem);
 }
 
 static Status choose_policy(Job *job, const PolicyChoice *policy, Problem *problem) {
@@ -105,10 +155,14 @@ static Status choose_policy(Job *job, const PolicyChoice *policy, Problem *probl
                         "a market with factors has a closed form only without "
                         "constraints and consumption; use policy.train");
     bool exact = closed && !train && (policy->exact || !job_has(job, "policy.exact"));
-    problem->settings.policy = file ? POLICY_FILE : exact ? POLICY_EXACT : POLICY_TRAIN;
-    if (problem->settings.policy == POLICY_TRAIN && job_is_off(job, "policy.train"))
+    problem->settings.policy = file                  ? POLICY_FILE
+                               : exact               ? POLICY_EXACT
+                               : asks_for_actor(job) ? POLICY_TRAIN
+                                                     : POLICY_CRITIC;
+    problem->critic.exact = closed && problem->settings.policy != POLICY_CRITIC;
+    if (!file && !exact && job_is_off(job, "policy.train"))
         return JOB_FAIL(job, "policy.train",
-                        "without a closed form or policy.file, an actor must be trained");
+                        "without a closed form or policy.file, a critic must be trained");
     job_remove(job, "policy.exact");
     return problem->settings.policy == POLICY_EXACT ? job_default(job, "policy.exact", "true") : OK;
 }
@@ -128,28 +182,29 @@ static Status read_actor_file(Arena *arena, const char *file, const char *group,
     if (store_has_attribute(store, "training", "diverged"))
         TRY(store_get_number(store, "training", "diverged", &diverged));
     if (diverged != 1) TRY(run_check_finished(store));
-    if (!group) TRY(actor_best_group(store, &group));
-    return actor_read(arena, store, group + (*group == '/'), problem, &problem->actor);
+    if (!group) TRY(policy_best_group(store, &group));
+    group += *group == '/';
+    if (critic_is_stored(store, group))
+        return critic_read(arena, store, group, problem, &problem->frozen, NULL);
+    return actor_read(arena, store, group, problem, &problem->actor);
 }
 
-Status policy_read_actor(Arena *arena, Job *job, double longest_state, Problem *problem) {
+Status policy_read_file(Arena *arena, Job *job, Problem *problem) {
     PolicyChoice policy = {0};
     const char *file = NULL;
     TRY(job_fill(job, &POLICY_KEYS, &policy));
     TRY(job_file(job, "policy.file", &file));
     JOB_TRY(job, "policy.file", read_actor_file(arena, file, policy.group, problem));
-    if (!problem->settings.improve.rounds)
-        return policy_check_horizon(job, problem, "the states", longest_state);
-    return policy_check_horizon(job, problem, "evaluation and improvement",
-                                problem->investor.horizon);
+    return OK;
 }
 
 Status policy_check_horizon(Job *job, const Problem *problem, const char *what, double years) {
     const char *file = NULL;
-    if (years <= problem->actor.horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
+    double horizon = problem->frozen.net.layers ? problem->frozen.horizon : problem->actor.horizon;
+    if (years <= horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
     TRY(job_file(job, "policy.file", &file));
     return JOB_FAIL(
         job, "policy.file",
         "%s: the actor's horizon is %g years, but %s reach %g; train one for this horizon", file,
-        problem->actor.horizon, what, years);
+        horizon, what, years);
 }

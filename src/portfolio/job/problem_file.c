@@ -82,6 +82,7 @@ static Status write_market(Store *store, Market market) {
     TRY(NEW(&scratch, joint, q * q));
     market_joint_covariance(&market, joint);
     TRY(write_arrays(store, "market", market_arrays(&market)));
+    TRY(store_put(store, "market/initial", "factor", market.initial));
     TRY(store_put(store, "market/joint_covariance", "brownian,brownian_2", joint));
     return store_set_number(store, "market", "rate", market.rate);
 }
@@ -100,6 +101,7 @@ Status problem_write(const Problem *problem, Store *store) {
     TRY(declare_axes(problem, store));
     TRY(write_market(store, problem->market));
     TRY(write_investor(store, &problem->investor));
+    TRY(store_set_number(store, "investor", "wealth", problem->investor.wealth));
     TRY(mandate_write(store, "constraints", &problem->mandate));
     if (!problem->costs.holdings) return OK;
     TRY(store_put(store, "costs/holdings", "asset", problem->costs.holdings));

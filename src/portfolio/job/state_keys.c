@@ -7,12 +7,15 @@ static const double LATEST_REACH = 0.5;
 typedef struct {
     size_t count;
     StateRanges ranges;
+    bool today;
 } Survey;
 
 static const Key state_keys[] = {
     {"file", KEY_FILE, .help = "a table with the columns wealth, horizon and each factor"},
     {"count", KEY_COUNT, offsetof(Survey, count), "128", "or how many states to draw", .low = 1,
      .high = MAX_STATES},
+    {"today", KEY_FLAG, offsetof(Survey, today),
+     .help = "the first of them is today's (default true without a states key)"},
     {"wealth", KEY_RANGE, offsetof(Survey, ranges.range[STATE_WEALTH]), "[0.3, 3]",
      "range of wealth", POSITIVE},
     {"horizon", KEY_RANGE, offsetof(Survey, ranges.range[STATE_HORIZON]),
@@ -33,8 +36,8 @@ static Status survey_state(void *context, const double *record) {
 }
 
 static Status survey_file(Job *job, const Problem *problem, StateSource *source, Survey *survey) {
-    static const char *const others[] = {"states.count", "states.wealth", "states.horizon",
-                                         "states.factors"};
+    static const char *const others[] = {"states.count", "states.today", "states.wealth",
+                                         "states.horizon", "states.factors"};
     for (size_t i = 0; i < LENGTH(others); i++)
         if (job_has(job, others[i]))
             return JOB_FAIL(
@@ -49,6 +52,7 @@ static Status survey_file(Job *job, const Problem *problem, StateSource *source,
 static Status read_ranges(Job *job, const Problem *problem, Survey *survey) {
     double(*range)[2] = survey->ranges.range;
     size_t k = problem->market.factors;
+    TRY(job_default(job, "states.today", "%s", job_has(job, "states") ? "false" : "true"));
     TRY(job_default_numbers(job, "states.horizon", range[STATE_HORIZON], 2, 1));
     if (k) TRY(job_default_numbers(job, "states.factors", range[STATE_FACTORS], k, 2));
     TRY(job_fill(job, &STATE_KEYS, survey));
@@ -74,7 +78,12 @@ Status states_load(Job *job, const double *latest, Problem *problem, StateSource
     *source = (StateSource){0};
     TRY(job_has(job, "states.file") ? survey_file(job, problem, source, &survey)
                                     : read_ranges(job, problem, &survey));
-    source->ranges = survey.ranges;
     problem->settings.states = survey.count;
+    source->drawn = survey.ranges;
+    source->today = survey.today;
+    double today[MAX_STATE_SIZE];
+    problem_today(problem, today);
+    if (survey.today) TRY(survey_state(&survey, today));
+    source->ranges = survey.ranges;
     return OK;
 }

@@ -64,7 +64,8 @@ Status states_visit(const StateSource *source, const Problem *problem, StateVisi
     RandomStream stream = {.seed = problem->settings.seed, .purpose = PURPOSE_STATES};
     double record[MAX_STATE_SIZE] = {0};
     for (size_t i = 0; i < problem->settings.states; i++) {
-        states_draw(stream, i, &source->ranges, record);
+        states_draw(stream, i, &source->drawn, record);
+        if (i == 0 && source->today) problem_today(problem, record);
         TRY(visit(context, record));
     }
     return OK;

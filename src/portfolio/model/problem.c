@@ -32,6 +32,13 @@ bool problem_has_closed_form(const Problem *problem) {
            (problem_chart(problem) == CHART_IDENTITY && !problem->investor.consumes);
 }
 
+void problem_today(const Problem *problem, double *state) {
+    state[STATE_WEALTH] = problem->investor.wealth;
+    state[STATE_HORIZON] = problem->investor.horizon;
+    for (size_t j = 0; j < problem->market.factors; j++)
+        state[STATE_FACTORS + j] = problem->market.initial[j];
+}
+
 void market_joint_covariance(const Market *market, double *joint) {
     size_t n = market->assets, k = market->factors, q = n + k;
     for (size_t i = 0; i < n; i++) {
@@ -76,5 +83,8 @@ Status problem_share(Arena *arena, Problem *problem) {
     TRY(mandate_share(arena, &problem->mandate));
     TRY(SHARE(arena, problem->costs.holdings, problem->market.assets));
     TRY(SHARE(arena, problem->actor.centre, problem->market.assets));
+    Net *critics[] = {&problem->frozen.net, &problem->critic.net, &problem->earlier.net};
+    for (size_t i = 0; i < LENGTH(critics); i++)
+        TRY(SHARE(arena, critics[i]->parameters, net_size(critics[i])));
     return SHARE(arena, problem->actor.net.parameters, net_size(&problem->actor.net));
 }

@@ -12,6 +12,7 @@ typedef struct {
     double *loading;          /* A, n x k */
     double *cross_covariance; /* C, n x k */
     double mean_reversion[MAX_FACTORS], long_run_mean[MAX_FACTORS];
+    double initial[MAX_FACTORS];                         /* today's factors */
     double factor_covariance[MAX_FACTORS * MAX_FACTORS]; /* k x k */
     char **asset_names, **factor_names;                  /* on rank 0 only */
 } Market;
@@ -20,6 +21,7 @@ typedef struct {
     double risk_aversion, horizon, discount, bequest;
     bool consumes;
     double min_rate, max_rate;
+    double wealth; /* today's */
 } Investor;
 
 typedef struct {
@@ -50,7 +52,23 @@ typedef struct {
     double *centre; /* the radial chart's; null for the one that mandate_interior finds */
 } Actor;
 
-typedef enum { POLICY_EXACT, POLICY_FILE, POLICY_TRAIN } PolicyKind;
+/* The years over which the problem changes much: just after a state, just before the horizon, and
+ * in between. They set the time grid. */
+typedef struct {
+    double start, end, middle;
+} TimeScales;
+
+/* policy/critic.h has the formulas. The network reads (Y - centre) / reach, and the horizon. */
+typedef struct {
+    Net net;    /* no layers for the closed form, and for the myopic policy */
+    bool exact; /* it is the closed form */
+    double horizon, growth;
+    TimeScales scales;
+    double centre[MAX_FACTORS], reach[MAX_FACTORS], unit[1 + MAX_FACTORS];
+} Critic;
+
+/* A file holds an actor or a critic. POLICY_TRAIN trains an actor. */
+typedef enum { POLICY_EXACT, POLICY_FILE, POLICY_TRAIN, POLICY_CRITIC } PolicyKind;
 typedef enum { START_MYOPIC, START_RANDOM } TrainingStart;
 
 typedef struct {
@@ -66,7 +84,10 @@ typedef struct {
     size_t checkpoint_count, checkpoints[MAX_CHECKPOINTS]; /* epochs, rising */
 } TrainSettings;
 
-typedef enum { COUPLED, ANCHORED, RAW_MOMENT } Estimator;
+typedef enum { COUPLED, ANCHORED, RAW_MOMENT, TILTED } Estimator;
+
+#define ESTIMATOR_NAMES "coupled", "anchored", "raw_moment", "tilted"
+
 typedef enum { FIXED_LATENT, FEEDBACK } Graph;
 typedef enum { SAMPLING_SOBOL, SAMPLING_RANDOM } Sampling;
 
@@ -76,8 +97,10 @@ typedef struct {
     Graph graph;
     Sampling sampling;
     bool holdout, extrapolate;
-    double tolerance; /* 0 for a fixed budget */
-    size_t max_paths; /* the cap on a state's main bank under a tolerance */
+    bool checks_policy;     /* the record holds the adjoints under a second policy */
+    double total_tolerance; /* on the total errors; 0 in an experiment, whose steps never rise */
+    double tolerance;       /* on a weight's standard error; 0 for none */
+    size_t max_paths;       /* the cap on a state's main bank under a tolerance */
 } HarvestSettings;
 
 typedef enum { DECODE_QP, DECODE_BARRIER } DecodeMethod;
@@ -90,7 +113,7 @@ typedef struct {
 } DecodeSettings;
 
 typedef struct {
-    size_t rounds; /* at most; 0 for no improvement */
+    size_t rounds; /* at most, after the critic's first */
     size_t states, epochs;
     double tolerance; /* a decision that moves less than this has settled */
 } ImproveSettings;
@@ -106,8 +129,10 @@ typedef struct {
     uint64_t seed;
     size_t states;
     PolicyKind policy;
-    TrainSettings train;
-    HarvestSettings harvest;
+    bool has_critic; /* the closed form or a trained one, whatever the policy */
+    bool improves;   /* the states are harvested again, under the critic */
+    TrainSettings train, critic;
+    HarvestSettings harvest, best_harvest; /* the second is the tilted one, under the critic */
     DecodeSettings decode;
     ImproveSettings improve;
     EvaluateSettings evaluate;
@@ -119,7 +144,9 @@ typedef struct {
     Mandate mandate; /* row 0 is the total invested, if that is limited */
     Costs costs;
     Settings settings;
-    Actor actor; /* no layers unless the policy is an actor that has been read or trained */
+    Actor actor;   /* no layers unless the policy is an actor that has been read or trained */
+    Critic frozen; /* no layers unless the policy is a critic from a file */
+    Critic critic, earlier; /* the second is the first as it was earlier in its training */
 } Problem;
 
 /* A state is the record (wealth, horizon, factors...). */
@@ -128,6 +155,8 @@ enum { STATE_WEALTH, STATE_HORIZON, STATE_FACTORS };
 static inline size_t state_size(const Market *market) {
     return STATE_FACTORS + market->factors;
 }
+
+void problem_today(const Problem *problem, double *state);
 
 /* The simplest chart whose image fills the problem's mandate. */
 ChartKind problem_chart(const Problem *problem);

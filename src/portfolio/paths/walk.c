@@ -20,6 +20,7 @@ void walk_start(Walk *walk, const double *state, size_t steps, size_t lanes, boo
     walk->dt = walk->horizon / (double)steps;
     walk->tilted = tilted;
     walk->alike = true;
+    if (walk->policy->restart) walk->policy->restart(walk->pass);
     for (size_t f = 0; f < PATH_FACTORS + walk->policy->model->factors; f++) {
         double value = f == PATH_LOG_WEALTH ? log(state[STATE_WEALTH])
                        : f == PATH_GROWTH   ? 0

@@ -26,11 +26,14 @@ typedef struct Policy Policy;
 
 struct Policy {
     const Model *model;
-    const Actor *actor; /* null for any other policy */
+    const Actor *actor;   /* null for any other policy */
+    const Critic *critic; /* null unless the policy is the QP on its row */
     bool reads_wealth;
     void *self;
     /* Allocates pass->work. Null if there is none. */
     Status (*prepare)(Arena *arena, const Policy *policy, PolicyPass *pass);
+    /* Called before each new block of paths, unless it is null. */
+    void (*restart)(const PolicyPass *pass);
     /* The action at one state: n weights and the consumption rate. */
     void (*act)(const Policy *policy, const PolicyPass *pass, const double *state, double *weights,
                 double *rate);

@@ -40,16 +40,18 @@ static Status run(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     Decider decider = {0};
-    TRY(shard_agree(decider_create(&scratch, &solver->model, &solver->plan, &solver->row,
-                                   &problem->settings.decode, &problem->costs, &decider)));
-    size_t size = solver->row.record.size;
+    StateRecord row;
+    Plan plan = results_lay_out(solver, "", &row);
+    TRY(shard_agree(decider_create(&scratch, &solver->model, &plan, &row, &problem->settings.decode,
+                                   &problem->costs, &decider)));
+    size_t size = row.record.size;
     Farm farm = {
         .input_size = size, .output_size = size, .context = &decider, .conclude = decode_state};
     Stream stream = {.items = problem->settings.states, .source = session->source};
-    TRY(shard_agree(results_stream(&scratch, &solver->row, COPIED_PARTS | PART_STATUS,
+    TRY(shard_agree(results_stream(&scratch, &row, COPIED_PARTS | PART_STATUS,
                                    COPIED_PARTS | PARTS_DECODED, "", &stream)));
     TRY(run_stream(session->run, "decode", &farm, &stream));
-    return ON_ROOT(results_close_states(session->store, "", true, &session->flagged));
+    return ON_ROOT(results_close_states(session, "", true));
 }
 
 const Stage DECODE_STAGE = {.wanted = wanted, .lay_out = lay_out, .run = run};

@@ -32,10 +32,9 @@ static Status load(Session *session) {
     TRY(job_default(job, "evaluate.paths", "%d", job_has(job, "evaluate") ? EVALUATE_PATHS : 0));
     TRY(job_default(job, "evaluate.steps", "%zu", steps_default(market, years, EVALUATE_STEPS)));
     if (market->factors)
-        TRY(job_default_numbers(job, "evaluate.factors", market->long_run_mean, market->factors,
-                                1));
+        TRY(job_default_numbers(job, "evaluate.factors", market->initial, market->factors, 1));
     TRY(job_fill(job, &EVALUATE_KEYS, evaluate));
-    memcpy(evaluate->factors, market->long_run_mean, sizeof(evaluate->factors));
+    memcpy(evaluate->factors, market->initial, sizeof(evaluate->factors));
     TRY(job_vector(job, "evaluate.factors", factor_labels(market), JOB_OPTIONAL,
                    evaluate->factors));
     if (!evaluate->paths) return OK;
@@ -56,7 +55,7 @@ static Status estimate(Session *session) {
     const Solver *solver = session->context;
     const Settings *settings = &solver->problem.settings;
     double step = cost_step(&solver->first, false);
-    if (settings->improve.rounds) step += cost_step(&solver->improved, false);
+    if (settings->improves) step += cost_step(&solver->critic, false);
     if (!problem_has_closed_form(&solver->problem)) step += cost_decode(&solver->first) / 20;
     session->cost.core_seconds +=
         step * (double)settings->evaluate.paths * (double)settings->evaluate.steps;
@@ -70,7 +69,7 @@ static char *const NAMES[MAX_COMPARED] = {"actor", "improved", "myopic", "closed
 static size_t list_contenders(const Problem *problem, Contender *contenders) {
     size_t count = 0;
     if (problem->settings.policy != POLICY_EXACT) contenders[count++] = ACTOR;
-    if (problem->settings.improve.rounds) contenders[count++] = IMPROVED_ACTOR;
+    if (problem->settings.improves) contenders[count++] = IMPROVED_ACTOR;
     contenders[count++] = MYOPIC;
     if (problem_has_closed_form(problem)) contenders[count++] = CLOSED_FORM;
     return count;

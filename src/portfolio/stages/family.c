@@ -10,9 +10,7 @@
 /* A command that does less than the job asks leaves those stages out of the resolved job too. */
 static Status narrow_job(const char *command, Job *job) {
     if (strcmp(command, "run") == 0) return OK;
-    job_remove(job, "improve");
     job_remove(job, "evaluate");
-    TRY(job_default(job, "improve.rounds", "0"));
     if (strcmp(command, "train") != 0 || job_has(job, "policy.train")) return OK;
     job_remove(job, "policy");
     return job_default(job, "policy.train", "{}");
@@ -23,7 +21,11 @@ static Status load(Session *session) {
     if (strcmp(session->command, "train") != 0) solver->parts = PARTS_HARVESTED;
     if (strcmp(session->command, "run") == 0) solver->parts |= PARTS_DECODED;
     TRY(narrow_job(session->command, session->job));
-    return problem_load(session->arena, session->job, &solver->problem, &solver->states);
+    TRY(problem_load(session->arena, session->job, &solver->problem, &solver->states));
+    Settings *settings = &solver->problem.settings;
+    settings->improves &= (solver->parts & PARTS_DECODED) != 0;
+    settings->has_critic &= solver->parts || settings->policy == POLICY_CRITIC;
+    return OK;
 }
 
 static Status restore(Session *session) {
@@ -45,35 +47,45 @@ static Status share(Session *session) {
     return shard_share(&solver->states.ranges, sizeof(StateRanges));
 }
 
-Status solver_prepare(Arena *arena, Solver *solver) {
+static Status create_first_policy(Arena *arena, Solver *solver) {
     Problem *problem = &solver->problem;
     const Settings *settings = &problem->settings;
     const Model *model = &solver->model;
-    solver->best = &solver->first;
-    solver->ranges = train_ranges(problem, &settings->train, &solver->states.ranges);
-    TRY(model_create(arena, problem, &solver->model));
-    if (settings->policy == POLICY_TRAIN)
+    if (settings->policy == POLICY_TRAIN && !solver->restored) {
+        solver->ranges = train_ranges(problem, &settings->train, &solver->states.ranges);
         TRY(actor_create(arena, model, &settings->train, &solver->ranges, &problem->actor));
-    TRY(settings->policy == POLICY_EXACT
-            ? policy_exact(arena, model, &solver->first)
-            : policy_from_actor(arena, model, &problem->actor, &solver->first));
-    if (!settings->improve.rounds) return OK;
-    TRY(improve_create_actor(arena, model, &solver->ranges, &solver->improved_actor));
-    return policy_from_actor(arena, model, &solver->improved_actor, &solver->improved);
+    }
+    if (problem->actor.net.layers)
+        return policy_from_actor(arena, model, &problem->actor, &solver->first);
+    if (problem->frozen.net.layers)
+        return policy_from_critic(arena, model, &problem->frozen, &solver->first);
+    solver->first = solver->critic;
+    return OK;
+}
+
+Status solver_prepare(Arena *arena, Solver *solver) {
+    Problem *problem = &solver->problem;
+    const Settings *settings = &problem->settings;
+    TRY(model_create(arena, problem, &solver->model));
+    if (settings->has_critic) {
+        if (!problem->critic.net.layers)
+            TRY(critic_create(arena, &solver->model, &solver->states.ranges, problem));
+        TRY(policy_from_critic(arena, &solver->model, &problem->critic, &solver->critic));
+    }
+    solver->best = settings->improves ? &solver->critic : &solver->first;
+    return create_first_policy(arena, solver);
+}
+
+HarvestOrder solver_order(const Solver *solver, bool improved) {
+    return improved ? harvest_best_order(&solver->critic)
+                    : harvest_order(&solver->first,
+                                    solver->problem.settings.has_critic ? &solver->critic : NULL);
 }
 
 static Status prepare(Session *session) {
     Solver *solver = session->context;
-    Settings *settings = &solver->problem.settings;
-    if (solver->restored) {
-        if (solver->problem.actor.net.layers) settings->policy = POLICY_FILE;
-        settings->improve.rounds = 0;
-        settings->evaluate.paths = 0;
-    }
-    TRY(solver_prepare(session->arena, solver));
-    solver->plan = plan_make(&solver->model, &settings->harvest, solver->first.reads_wealth);
-    row_lay_out(&solver->problem, &solver->plan, &settings->decode, &solver->row);
-    return OK;
+    if (solver->restored) solver->problem.settings.evaluate.paths = 0;
+    return solver_prepare(session->arena, solver);
 }
 
 static Status estimate_problem(Session *session) {
@@ -86,17 +98,24 @@ static Status estimate_problem(Session *session) {
     return OK;
 }
 
-/* An actor that is still to be trained stays NaN. */
+/* A network that is still to be trained stays NaN. */
 static Status lay_out_problem(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     Store *store = session->store;
     TRY(problem_write(problem, store));
-    if (problem->settings.policy == POLICY_EXACT) return OK;
+    if (problem->critic.net.layers)
+        TRY(critic_define(store, "critic", &problem->critic, &problem->earlier));
+    if (problem->critic.net.layers && solver->restored)
+        TRY(critic_write(store, "critic", &problem->critic, &problem->earlier));
+    if (problem->frozen.net.layers) {
+        TRY(critic_define(store, FROZEN_CRITIC, &problem->frozen, NULL));
+        TRY(critic_write(store, FROZEN_CRITIC, &problem->frozen, NULL));
+    }
+    if (!problem->actor.net.layers) return OK;
     TRY(actor_define(store, "actor", problem, &problem->actor));
-    return problem->settings.policy == POLICY_TRAIN
-               ? OK
-               : net_write(store, "actor", &problem->actor.net);
+    bool untrained = problem->settings.policy == POLICY_TRAIN && !solver->restored;
+    return untrained ? OK : net_write(store, "actor", &problem->actor.net);
 }
 
 static Status summarise_problem(Session *session) {
@@ -111,7 +130,9 @@ static Status summarise_problem(Session *session) {
             market->assets, plural(market->assets), market->factors, plural(market->factors), ranks,
             plural((size_t)ranks));
     if (problem->settings.policy == POLICY_EXACT) fprintf(out, "Policy: the closed form.\n");
-    if (problem->settings.policy == POLICY_FILE) fprintf(out, "Policy: an actor from a file.\n");
+    if (problem->settings.policy == POLICY_FILE)
+        fprintf(out, "Policy: %s from a file.\n",
+                problem->frozen.net.layers ? "a critic" : "an actor");
     return OK;
 }
 
@@ -120,8 +141,8 @@ static const Stage PROBLEM_STAGE = {
 static const Stage HOLDINGS_STAGE = {.group = "reference/kkt_residual",
                                      .summarise = summarise_first_states};
 
-static const Stage *const STAGES[] = {&PROBLEM_STAGE,  &TRAIN_STAGE,    &HARVEST_STAGE,
-                                      &DECODE_STAGE,   &IMPROVE_STAGE,  &IMPROVED_HARVEST_STAGE,
+static const Stage *const STAGES[] = {&PROBLEM_STAGE,  &TRAIN_STAGE,    &CRITIC_STAGE,
+                                      &HARVEST_STAGE,  &DECODE_STAGE,   &IMPROVED_HARVEST_STAGE,
                                       &EVALUATE_STAGE, &HOLDINGS_STAGE, NULL};
 
 const Family PORTFOLIO_FAMILY = {.section = "portfolio",

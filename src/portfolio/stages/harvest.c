@@ -6,19 +6,19 @@
 
 static const unsigned IMPROVED_PARTS = PART_SAMPLING | PARTS_DECODED;
 
-static Status harvest(Session *session, const char *stage, const Policy *policy, unsigned parts,
-                      const char *prefix) {
+static Status harvest(Session *session, const char *stage, unsigned parts, const char *prefix) {
     SCRATCH(scratch);
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
-    HarvestOrder order = harvest_order(problem);
+    HarvestOrder order = solver_order(solver, *prefix);
     Harvester *harvester = NULL;
     Stream stream = {.items = problem->settings.states};
     order.brief = !(parts & PART_DECISION);
-    TRY(shard_agree(harvester_create(&scratch, policy, &order, &harvester)));
+    order.wealth_row_only = !(parts & PART_ADJOINTS);
+    TRY(shard_agree(harvester_create(&scratch, &order, &harvester)));
     TRY(shard_agree(results_stream(&scratch, &harvester->row, PART_STATE, parts, prefix, &stream)));
     TRY(run_stream(session->run, stage, &harvester->farm, &stream));
-    return ON_ROOT(results_close_states(session->store, prefix, !order.brief, &session->flagged));
+    return ON_ROOT(results_close_states(session, prefix, !order.brief));
 }
 
 static bool wanted(const Session *session) {
@@ -26,15 +26,25 @@ static bool wanted(const Session *session) {
     return solver->parts;
 }
 
-static Status estimate(Session *session) {
+static void add_cost(Session *session, unsigned parts, const char *prefix) {
     const Solver *solver = session->context;
-    const Settings *settings = &solver->problem.settings;
-    const Plan *plan = &solver->plan;
-    session->cost.core_seconds +=
-        (double)settings->states * cost_state(&solver->first, &settings->harvest);
+    HarvestOrder order = solver_order(solver, *prefix);
+    double states = (double)solver->problem.settings.states;
+    StateRecord row;
+    Plan plan = results_lay_out(solver, prefix, &row);
+    session->cost.core_seconds += states * cost_state(order.policy, &order.harvest);
+    if (order.yardstick)
+        session->cost.core_seconds +=
+            states * cost_state(order.yardstick, &solver->problem.settings.best_harvest);
     session->cost.rank_bytes +=
-        (double)(plan->levels * settings->harvest.steps * plan->costates * sizeof(FloatField));
-    session->cost.file_bytes += 8 * (double)solver->row.record.size * (double)settings->states;
+        (double)(2 * order.harvest.steps * plan.costates * sizeof(FloatField));
+    for (size_t f = 0; f < row.record.count; f++)
+        if (row.record.fields[f].part & parts)
+            session->cost.file_bytes += 8 * (double)row.record.fields[f].size * states;
+}
+
+static Status estimate(Session *session) {
+    add_cost(session, ~0U, "");
     return OK;
 }
 
@@ -46,7 +56,7 @@ static Status lay_out(Session *session) {
 
 static Status run(Session *session) {
     const Solver *solver = session->context;
-    TRY(harvest(session, "harvest", &solver->first, solver->parts, ""));
+    TRY(harvest(session, "harvest", solver->parts, ""));
     return ON_ROOT(store_set_number(session->store, "", "seconds",
                                     run_stage_seconds(session->run, "harvest")));
 }
@@ -56,14 +66,19 @@ static Status summarise(Session *session) {
     const HarvestSettings *harvest = &solver->problem.settings.harvest;
     Store *store = session->store;
     FILE *out = session->summary;
-    static const char *const estimators[] = {"coupled", "anchored", "raw_moment"};
+    static const char *const estimators[] = {ESTIMATOR_NAMES};
     double seconds = 0, steps = 0;
     TRY(store_get_number(store, "", "seconds", &seconds));
     TRY(store_get_number(store, "", "path_steps", &steps));
-    fprintf(out, "Harvest: %s, %zu step%s%s, ", estimators[harvest->estimator], harvest->steps,
-            plural(harvest->steps), harvest->extrapolate ? " extrapolated" : "");
-    if (harvest->tolerance > 0)
-        fprintf(out, "to a tolerance of %g", harvest->tolerance);
+    fprintf(out, "Harvest: %s, %s%zu step%s%s, ", estimators[harvest->estimator],
+            harvest->total_tolerance > 0 ? "from " : "", harvest->steps, plural(harvest->steps),
+            harvest->extrapolate ? " extrapolated" : "");
+    if (harvest->total_tolerance > 0)
+        fprintf(out, "to a tolerance of %g", harvest->total_tolerance);
+    else if (harvest->tolerance > 0)
+        fprintf(out, "to a standard error of %g", harvest->tolerance);
+    else if (harvest->estimator == TILTED)
+        fprintf(out, "%zu paths", harvest->paths);
     else
         fprintf(out, "%zu + %zu x %zu paths", harvest->paths, harvest->outer_paths,
                 harvest->inner_paths);
@@ -78,15 +93,13 @@ const Stage HARVEST_STAGE = {.wanted = wanted,
                              .group = "adjoints",
                              .summarise = summarise};
 
-static Status estimate_improved(Session *session) {
+static bool improves(const Session *session) {
     const Solver *solver = session->context;
-    const Settings *settings = &solver->problem.settings;
-    const StateRecord *row = &solver->row;
-    session->cost.core_seconds +=
-        (double)settings->states * cost_state(&solver->improved, &settings->harvest);
-    for (size_t f = 0; f < row->record.count; f++)
-        if (row->record.fields[f].part != PART_ADJOINTS)
-            session->cost.file_bytes += 8 * (double)(row->record.fields[f].size * settings->states);
+    return solver->problem.settings.improves && !solver->restored;
+}
+
+static Status estimate_improved(Session *session) {
+    add_cost(session, IMPROVED_PARTS, IMPROVED);
     return OK;
 }
 
@@ -95,16 +108,15 @@ static Status lay_out_improved(Session *session) {
 }
 
 static Status run_improved(Session *session) {
-    const Solver *solver = session->context;
-    return harvest(session, "improved harvest", solver->best, IMPROVED_PARTS, IMPROVED);
+    return harvest(session, "improved harvest", IMPROVED_PARTS, IMPROVED);
 }
 
 static Status summarise_improved(Session *session) {
-    fprintf(session->summary, "\nUnder the improved actor (/improved):\n");
+    fprintf(session->summary, "\nUnder the improved policy (/improved):\n");
     return summarise_decisions(session, IMPROVED);
 }
 
-const Stage IMPROVED_HARVEST_STAGE = {.wanted = improvement_wanted,
+const Stage IMPROVED_HARVEST_STAGE = {.wanted = improves,
                                       .estimate = estimate_improved,
                                       .lay_out = lay_out_improved,
                                       .run = run_improved,

@@ -5,6 +5,7 @@
 #include "portfolio/stages/stages.h"
 
 #define IMPROVED "improved/"
+#define CHECKPOINT_GROUP "training/epoch_%zu/%s"
 
 enum {
     PARTS_HARVESTED = PART_SAMPLING | PART_ADJOINTS,
@@ -12,13 +13,17 @@ enum {
 };
 
 /* results.c, on rank 0: everything is defined when the file is made, and later only overwritten.
- * `prefix` is "" for the first policy's states, and IMPROVED for the improved actor's. */
+ * `prefix` is "" for the first policy's states, and IMPROVED for those under the critic. */
+
+/* The plan of that harvest, and the layout of its records. */
+Plan results_lay_out(const Solver *solver, const char *prefix, StateRecord *row);
 
 /* The per-state datasets of `parts`, the status, and the statistics of those. */
 Status results_define_states(const Session *session, unsigned parts, const char *prefix);
 
-/* Writes the statistics, and says whether any state is flagged. */
-Status results_close_states(Store *store, const char *prefix, bool decoded, bool *flagged);
+/* Writes the statistics, and flags the run if a state is flagged. A chosen policy's own miss of the
+ * tolerance is no fault of a run that goes on to improve on it. */
+Status results_close_states(Session *session, const char *prefix, bool decoded);
 
 /* The stream that writes `parts` of each state's record, and reads `input_parts` of it. */
 Status results_stream(Arena *arena, const StateRecord *row, unsigned input_parts, unsigned parts,
@@ -47,8 +52,12 @@ Status digest_statuses(Store *store, const char *prefix, size_t *counts, size_t 
 Status summarise_decisions(Session *session, const char *prefix);
 Status summarise_first_states(Session *session);
 
-/* improve.c */
-bool improvement_wanted(const Session *session);
+/* train.c, for an actor or a critic: the loss by epoch and the attributes of /training. The second
+ * fails if training diverged, once the last good network is safely in `group`. */
+Status training_define(Store *store, const TrainSettings *train);
+Status training_write(const Session *session, const char *stage, const TrainSettings *train,
+                      const FitResult *fit, const char *group, Net net);
+Status training_check(const TrainSettings *train, const FitResult *fit);
 
 /* cost_estimate.c: the seconds of one step of one path, of one decision, and of a whole state. */
 double cost_step(const Policy *policy, bool differentiated);
@@ -57,3 +66,6 @@ double cost_state(const Policy *policy, const HarvestSettings *harvest);
 
 /* The memory of one step of a block of paths. */
 double cost_step_bytes(const Solver *solver);
+
+/* The memory of the tableaux of the critic's QP. */
+double cost_faces_bytes(const Solver *solver);

@@ -18,16 +18,26 @@ static Status describe_statuses(Store *store, const char *prefix) {
     return store_set_text(store, name, "flag_meanings", meanings);
 }
 
+Plan results_lay_out(const Solver *solver, const char *prefix, StateRecord *row) {
+    HarvestOrder order = solver_order(solver, *prefix);
+    Plan plan = plan_make(&solver->model, &order.harvest, order.policy->reads_wealth);
+    row_lay_out(&solver->problem, &plan, &order.decode, row);
+    return plan;
+}
+
 /* A harvest alone still has the decision's datasets, as NaN. */
 Status results_define_states(const Session *session, unsigned parts, const char *prefix) {
-    const Solver *solver = session->context;
+    static char *const causes[] = {CAUSE_NAMES};
     Store *store = session->store;
-    TRY(store_axis(store, "replicate", solver->plan.replicates, NULL));
-    TRY(record_define(&solver->row.record, parts | PART_STATUS | PART_DECISION, prefix, store));
+    StateRecord row;
+    Plan plan = results_lay_out(session->context, prefix, &row);
+    TRY(store_axis(store, "cause", CAUSES, causes));
+    TRY(store_axis(store, "replicate", plan.replicates, NULL));
+    TRY(record_define(&row.record, parts | PART_STATUS | PART_DECISION, prefix, store));
     TRY(describe_statuses(store, prefix));
     if (parts & PART_ADJOINTS) {
         TRY(store_set_integer(store, "adjoints/replicates", "degrees_of_freedom",
-                              (int64_t)solver->plan.replicates - 1));
+                              (int64_t)plan.replicates - 1));
         TRY(store_set_integer(store, "", "path_steps", 0));
         TRY(store_set_number(store, "", "seconds", NAN));
     }
@@ -35,7 +45,7 @@ Status results_define_states(const Session *session, unsigned parts, const char 
         const char *group = NAME("%s%s", prefix, ACTION_GROUPS[a]);
         if (!store_has(store, group)) continue;
         if (a > 0) TRY(store_set_number(store, group, "negative_gain_share", NAN));
-        if (solver->row.has_exact) TRY(store_set_number(store, group, "closed_form_rmse", NAN));
+        if (row.has_exact) TRY(store_set_number(store, group, "closed_form_rmse", NAN));
     }
     return OK;
 }
@@ -62,12 +72,15 @@ static Status write_action_statistics(Store *store, const char *prefix, const ch
     return store_set_number(store, group, "closed_form_rmse", error.rms);
 }
 
-Status results_close_states(Store *store, const char *prefix, bool decoded, bool *flagged) {
-    size_t counts[2];
+Status results_close_states(Session *session, const char *prefix, bool decoded) {
+    Store *store = session->store;
+    bool superseded = !*prefix && store_has(store, "improved");
+    size_t counts[STATE_STATUSES + 1];
     for (size_t a = 0; decoded && a < LENGTH(ACTION_GROUPS); a++)
         TRY(write_action_statistics(store, prefix, ACTION_GROUPS[a]));
     TRY(digest_statuses(store, prefix, counts, LENGTH(counts)));
-    *flagged |= counts[1] > 0;
+    for (size_t s = STATE_GOOD + 1; s < LENGTH(counts); s++)
+        session->flagged |= counts[s] > 0 && !(superseded && s == STATE_MISSED_TOLERANCE);
     if (*prefix) return OK;
     Digest steps;
     TRY(digest_dataset(store, "", "states/path_steps", NULL, &steps));

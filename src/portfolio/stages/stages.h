@@ -2,8 +2,10 @@
 #pragma once
 
 #include "portfolio/decode/row.h"
+#include "portfolio/estimate/harvester.h"
 #include "portfolio/job/load.h"
-#include "portfolio/train/improve.h"
+#include "portfolio/train/rounds.h"
+#include "portfolio/train/train.h"
 #include "runtime/driver.h"
 
 typedef struct {
@@ -11,23 +13,24 @@ typedef struct {
     StateSource states;
     unsigned parts;     /* of the states' records that the command harvests; 0 for none */
     bool restored;      /* from a result, so that nothing is left to train, improve or evaluate */
-    StateRanges ranges; /* of training and improvement */
+    StateRanges ranges; /* of an actor's training */
     Model model;
-    Plan plan;       /* of the harvest of the job's states */
-    StateRecord row; /* the layout of a state's record */
-    Policy first, improved;
-    const Policy *best;
-    Actor improved_actor;
-    FitResult learned;
-    Improvement improvement;
+    Policy first;       /* the job's own: an actor, a critic or the closed form */
+    Policy critic;      /* the QP on the critic's row, if settings.has_critic */
+    const Policy *best; /* one of those two */
+    FitResult learned;  /* of an actor */
+    CriticRounds rounds;
 } Solver;
 
 extern const Family PORTFOLIO_FAMILY;
-extern const Stage TRAIN_STAGE, HARVEST_STAGE, DECODE_STAGE, IMPROVE_STAGE, IMPROVED_HARVEST_STAGE,
+extern const Stage TRAIN_STAGE, HARVEST_STAGE, DECODE_STAGE, CRITIC_STAGE, IMPROVED_HARVEST_STAGE,
     EVALUATE_STAGE;
 
 /* Once the problem is there: builds the model and the policies. Actors are as yet untrained. */
 Status solver_prepare(Arena *arena, Solver *solver);
+
+/* The harvest of the job's states: at the top of the file, or under /improved. */
+HarvestOrder solver_order(const Solver *solver, bool improved);
 
 /* Opens a result to read, if it is finished and in a known format. */
 Status results_open(Arena *arena, const char *path, Store **store);

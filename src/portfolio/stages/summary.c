@@ -25,42 +25,55 @@ static Status print_error(FILE *out, Store *store, const char *prefix, const cha
     return OK;
 }
 
-/* If no round was kept, the improved decision is the first one, and their distance says nothing. */
-static Status print_actor_error(FILE *out, Store *store, const char *prefix,
-                                const Problem *problem) {
-    double moved = 0;
-    Digest kept;
-    if (!*prefix && problem->settings.policy == POLICY_EXACT) {
-        fprintf(out, "  %-30s none: the policy is the closed form\n", "actor");
-        return OK;
+typedef struct {
+    double count[CAUSES], squares[CAUSES], worst[CAUSES];
+} CauseDigest;
+
+static void add_causes(void *context, const double *parts, const double *other, size_t width) {
+    (void)other;
+    CauseDigest *digest = context;
+    for (size_t cause = 0; cause < size_min(width, CAUSES); cause++) {
+        if (isnan(parts[cause])) continue;
+        digest->count[cause]++;
+        digest->squares[cause] += parts[cause] * parts[cause];
+        digest->worst[cause] = fmax(digest->worst[cause], parts[cause]);
     }
-    if (!store_has(store, "improved")) {
-        fprintf(out, "  %-30s not measured, and often the largest; set improve.rounds\n", "actor");
-        return OK;
+}
+
+static Status print_total(FILE *out, Store *store, const char *prefix, const char *label,
+                          const char *name) {
+    static const char *const causes[CAUSES] = {"sampling", "the time step", "the policy"};
+    CauseDigest parts = {0};
+    TRY(print_error(out, store, prefix, label, name, NULL, "95% bound"));
+    TRY(digest_visit(store, prefix, NAME("%s_parts", name), NULL, add_causes, &parts));
+    for (size_t cause = 0; cause < CAUSES; cause++) {
+        fprintf(out, "    from %-23s ", causes[cause]);
+        if (parts.count[cause] > 0)
+            fprintf(out, "%-9.1e %.1e\n", sqrt(parts.squares[cause] / parts.count[cause]),
+                    parts.worst[cause]);
+        else
+            fprintf(out, "not measured, so the total leaves it out; set tolerance\n");
     }
-    TRY(digest_dataset(store, "improved/", "rounds/kept", NULL, &kept));
-    if (!*prefix && kept.total > 0)
-        return print_error(out, store, "", "actor", "decoded/weights", "improved/decoded/weights",
-                           "distance from the improved decision");
-    TRY(store_get_number(store, "improved", "actor_error", &moved));
-    fprintf(out, "  %-30s %-19.1e the last round's move\n", "actor", moved);
     return OK;
 }
 
+/* A result may hold standard errors alone. */
 static Status print_errors(FILE *out, Store *store, const char *prefix, const Problem *problem) {
-    bool reads_wealth = !*prefix && problem->actor.reads_wealth;
-    fprintf(out,
-            "\nErrors in a state's weights      typical   worst     (each state's largest; no one "
-            "is the total)\n");
-    TRY(print_error(out, store, prefix, "sampling", "decoded/weights_se", NULL, "standard error"));
-    if (problem->settings.harvest.extrapolate)
-        TRY(print_error(out, store, prefix, "time step", "decoded/time_step_error", NULL,
-                        "the correction made; what remains is less"));
-    else
-        fprintf(out, "  %-30s not measured; set harvest.extrapolate\n", "time step");
-    TRY(print_actor_error(out, store, prefix, problem));
-    TRY(print_error(out, store, prefix, "effect of the shift", "decoded/shift_effect", NULL,
-                    reads_wealth ? "this actor reads wealth, and that part is actor error" : ""));
+    bool totals = store_has(store, "decoded/weights_error");
+    fprintf(out, "\nErrors in a state's decision     typical   worst\n");
+    if (totals)
+        TRY(print_total(out, store, prefix, "largest in a weight", "decoded/weights_error"));
+    if (totals && problem->investor.consumes)
+        TRY(print_total(out, store, prefix, "in consumption, as a share",
+                        "decoded/consumption_error"));
+    if (!totals)
+        TRY(print_error(out, store, prefix, "sampling", "decoded/weights_se", NULL,
+                        "standard error; the total is not known"));
+    if (!*prefix && problem->actor.net.layers)
+        TRY(print_error(out, store, prefix, "effect of the shift", "decoded/shift_effect", NULL,
+                        problem->actor.reads_wealth
+                            ? "this actor reads wealth, and that part is actor error"
+                            : ""));
     if (!store_has(store, "closed_form")) return OK;
     return print_error(out, store, prefix, "distance from the closed form", "decoded/weights",
                        "closed_form/weights",

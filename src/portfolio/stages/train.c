@@ -1,4 +1,4 @@
-/* The stage that trains an actor. */
+/* The stage that trains an actor, and the group /training, which a critic fills too. */
 #include <math.h>
 
 #include "portfolio/job/actor_file.h"
@@ -7,7 +7,7 @@
 
 static bool wanted(const Session *session) {
     const Solver *solver = session->context;
-    return solver->problem.settings.policy == POLICY_TRAIN;
+    return solver->problem.settings.policy == POLICY_TRAIN && !solver->restored;
 }
 
 static Status estimate(Session *session) {
@@ -20,30 +20,31 @@ static Status estimate(Session *session) {
     return OK;
 }
 
-#define CHECKPOINT_GROUP "training/epoch_%zu/actor"
+Status training_define(Store *store, const TrainSettings *train) {
+    TRY(store_axis(store, "epoch", train->epochs, NULL));
+    TRY(store_define(store, "training/loss", STORE_FLOAT64, "epoch"));
+    TRY(store_set_integer(store, "training", "diverged", 0));
+    return store_set_number(store, "training", "seconds", NAN);
+}
 
 static Status lay_out(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     Store *store = session->store;
     const TrainSettings *train = &problem->settings.train;
-    TRY(store_axis(store, "epoch", train->epochs, NULL));
-    TRY(store_define(store, "training/loss", STORE_FLOAT64, "epoch"));
-    TRY(store_set_integer(store, "training", "diverged", 0));
-    TRY(store_set_number(store, "training", "seconds", NAN));
+    TRY(training_define(store, train));
     for (size_t i = 0; i < train->checkpoint_count; i++)
-        TRY(actor_define(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i]), problem,
+        TRY(actor_define(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i], "actor"), problem,
                          &problem->actor));
     return OK;
 }
 
-static Status check_divergence(const Solver *solver) {
-    const TrainSettings *train = &solver->problem.settings.train;
-    if (solver->learned.steps == train->epochs) return OK;
+Status training_check(const TrainSettings *train, const FitResult *fit) {
+    if (fit->steps == train->epochs) return OK;
     return FAIL(
         FAILED,
         "training diverged after %zu of %zu epochs; lower policy.train.learning_rate from %g",
-        solver->learned.steps, train->epochs, train->learning_rate);
+        fit->steps, train->epochs, train->learning_rate);
 }
 
 /* With an output, a failure waits until the last good actor is written. */
@@ -52,31 +53,37 @@ static Status run(Session *session) {
     const TrainSettings *train = &solver->problem.settings.train;
     TRY(actor_train(session->arena, session->run, "train", &solver->model, train, &solver->ranges,
                     &solver->problem.actor, &solver->learned));
-    return session->policy_only ? check_divergence(solver) : OK;
+    return session->policy_only ? training_check(train, &solver->learned) : OK;
+}
+
+Status training_write(const Session *session, const char *stage, const TrainSettings *train,
+                      const FitResult *fit, const char *group, Net net) {
+    Store *store = session->store;
+    TRY(store_set_number(store, "training", "seconds", run_stage_seconds(session->run, stage)));
+    TRY(net_write(store, group, &net));
+    TRY(store_write(store, "training/loss", train->epochs, fit->loss));
+    for (size_t i = 0; i < train->checkpoint_count; i++) {
+        net.parameters = fit->snapshots + i * net_size(&net);
+        TRY(net_write(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i], group), &net));
+    }
+    if (training_check(train, fit) == OK) return OK;
+    TRY(store_sync(store));
+    TRY(store_set_integer(store, "training", "diverged", 1));
+    TRY(store_sync(store));
+    return FAIL(FAILED, "%s. The last good %s is in the output, under /%s", error_message(), group,
+                group);
 }
 
 static Status write_actor(Session *session) {
     const Solver *solver = session->context;
-    Store *store = session->store;
-    const TrainSettings *train = &solver->problem.settings.train;
-    Actor actor = solver->problem.actor;
-    TRY(store_set_number(store, "training", "seconds", run_stage_seconds(session->run, "train")));
-    TRY(net_write(store, "actor", &actor.net));
-    TRY(store_write(store, "training/loss", train->epochs, solver->learned.loss));
-    for (size_t i = 0; i < train->checkpoint_count; i++) {
-        actor.net.parameters = solver->learned.snapshots + i * net_size(&actor.net);
-        TRY(net_write(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i]), &actor.net));
-    }
-    if (check_divergence(solver) == OK) return OK;
-    TRY(store_sync(store));
-    TRY(store_set_integer(store, "training", "diverged", 1));
-    TRY(store_sync(store));
-    return FAIL(FAILED, "%s. The last good actor is in the output, under /actor", error_message());
+    return training_write(session, "train", &solver->problem.settings.train, &solver->learned,
+                          "actor", solver->problem.actor.net);
 }
 
 static Status summarise(Session *session) {
-    const Solver *solver = session->context;
-    const TrainSettings *train = &solver->problem.settings.train;
+    const Settings *settings = &((const Solver *)session->context)->problem.settings;
+    bool critic = settings->policy == POLICY_CRITIC;
+    const TrainSettings *train = critic ? &settings->critic : &settings->train;
     Store *store = session->store;
     FILE *out = session->summary;
     double seconds = 0, first = 0, last = 0, loss = 0;
@@ -87,9 +94,9 @@ static Status summarise(Session *session) {
         TRY(store_read_rows(store, "training/loss", i, 1, &loss));
         last += loss / (double)window;
     }
-    fprintf(out,
-            "Policy: an actor trained for %zu epoch%s in %s; its loss went from %.3g to %.3g.\n",
-            train->epochs, plural(train->epochs), duration_text(seconds).text, first, last);
+    fprintf(out, "Policy: %s trained for %zu epoch%s in %s; its loss went from %.3g to %.3g.\n",
+            critic ? "a critic" : "an actor", train->epochs, plural(train->epochs),
+            duration_text(seconds).text, first, last);
     return OK;
 }
 

@@ -126,6 +126,7 @@ static Status complete_range(Scheduler *scheduler, ActiveItem *item, Message *re
     }
     if (item->pieces.merged >= item->pieces.wanted)
         return scheduler_finish(scheduler, item, scheduler->runner->output);
+    item->issued = size_max(item->issued, item->pieces.merged);
     if (item->issued < item->pieces.wanted) scheduler_queue(scheduler, item);
     return OK;
 }

@@ -7,7 +7,9 @@ Status farm_absorb(const Farm *farm, FarmItem item, const double *piece, PieceCo
     if (pieces->merged < pieces->wanted)
         TRY(farm->merge(farm->context, item, pieces->merged++, piece, sum));
     if (pieces->merged < pieces->wanted) return OK;
-    return farm->conclude(farm->context, item, sum, &pieces->wanted, output);
+    TRY(farm->conclude(farm->context, item, sum, &pieces->wanted, output));
+    pieces->merged = size_max(pieces->merged, pieces->wanted - pieces->wanted % FARM_ATTEMPT);
+    return OK;
 }
 
 Status farm_work_item(const Farm *farm, FarmItem item, double *work, double *output) {

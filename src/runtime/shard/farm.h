@@ -8,6 +8,10 @@
 
 #include "core/arena.h"
 
+/* Pieces from a multiple of this on are another attempt at the item, such as one on a finer grid. A
+ * conclusion that asks for a count past the next multiple skips to it. */
+#define FARM_ATTEMPT ((size_t)1 << 40)
+
 typedef struct {
     size_t index;
     const double *input;

@@ -126,7 +126,8 @@ double scheduler_remaining(const Scheduler *scheduler) {
     double remaining = (double)scheduler->unfinished;
     for (const ActiveItem *item = scheduler->items; item; item = item->after)
         if (item->pieces.merged)
-            remaining -= (double)item->pieces.merged / (double)item->pieces.wanted;
+            remaining -= (double)(item->pieces.merged % FARM_ATTEMPT) /
+                         (double)(item->pieces.wanted % FARM_ATTEMPT);
     return remaining;
 }
 

@@ -1,0 +1,185 @@
+/* The tilted estimator. Its adjoints are the value's own derivatives, so the shift is zero.
+ *
+ * One observation is a mirrored pair's mean of (V_X, V_Y). A cell has a row of those for each walk.
+ * Then, for the two coarser grids and each factor, come the mean V_X of twins that start on either
+ * side of the state, and the slope of V_Y between them: P's other rows, from one pair a replicate.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "portfolio/estimate/estimate.h"
+
+enum { BLOCK_PAIRS = MAX_LANES / 4, TWIN_GRIDS = 2 };
+
+static const double TWIN_GAP = 1.0 / 32; /* of the critic's reach in the factor */
+
+/* Leaves each lane's (V_X, V_Y) in sampler->observed. Under twins, half of the draws start above
+ * the state in that factor, and half below. */
+static Status walk_block(Sampler *sampler, const Block *block, size_t steps, const size_t *twin) {
+    TiltedWalk *walk = sampler->tilted_walk;
+    size_t lanes = 2 * block->width, k = sampler->plan->costates - 1;
+    TRY(tilted_start(walk, block->state, steps, lanes));
+    for (size_t l = 0; twin && l < lanes; l++)
+        walk->state[PATH_FACTORS + *twin][l] +=
+            (l % block->width < MAX_REPLICATES ? TWIN_GAP : -TWIN_GAP) *
+            walk->critic.critic->reach[*twin];
+    SIMD(tilted_forward)(walk, &sampler->shocks);
+    SIMD(tilted_backward)(walk, NULL, NULL);
+    for (size_t l = 0; l < lanes; l++) {
+        double all = sampler->observed[0][l] = walk->price[l];
+        for (size_t j = 0; j < k; j++)
+            all += sampler->observed[1 + j][l] = walk->price[l] * walk->gradient[j][l];
+        block->tally->failed_paths += l % block->width < block->count && !isfinite(all);
+    }
+    for (size_t f = 0; f <= k; f++)
+        for (size_t l = 0; l < block->width; l++)
+            sampler->observed[f][l] =
+                (sampler->observed[f][l] + sampler->observed[f][block->width + l]) / 2;
+    block->tally->path_steps += (double)(2 * block->count * steps);
+    return OK;
+}
+
+static Status add_walk(Sampler *sampler, const Block *block, size_t walk, double *cells) {
+    const Plan *plan = sampler->plan;
+    CriticPass *pass = &sampler->tilted_walk->critic;
+    pass->critic = walk == WALK_EARLIER ? sampler->earlier : sampler->policy->critic;
+    TRY(walk_block(sampler, block, sampler->steps << (walk == WALK_EARLIER ? WALK_MIDDLE : walk),
+                   NULL));
+    for (size_t l = 0; l < block->count; l++) {
+        double *cell = cells + sampler->draws->sequence[l] * plan->main_cell;
+        cell[0] += walk == WALK_FINE;
+        for (size_t f = 0; f < plan->costates; f++)
+            cell[1 + walk * plan->costates + f] += sampler->observed[f][l];
+    }
+    return OK;
+}
+
+/* Draw l is observation `first + l % period`. */
+static void draw_block(Sampler *sampler, const Block *block, size_t period, Purpose purpose) {
+    Draws *draws = sampler->draws;
+    size_t replicates = sampler->plan->replicates;
+    for (size_t l = 0; l < block->width; l++) {
+        draws->sequence[l] = (uint32_t)((block->first + l % period) % replicates);
+        draws->point[l] = (uint32_t)((block->first + l % period) / replicates);
+    }
+    draws->lanes = block->width;
+    draws->stream = sampler->stream;
+    draws->stream.purpose = purpose;
+    SIMD(shocks_draw)(&sampler->shocks, draws);
+}
+
+static Status add_block(Sampler *sampler, const Block *block, double *cells) {
+    draw_block(sampler, block, block->width, PURPOSE_MAIN_BANK);
+    TRY(add_walk(sampler, block, WALK_FINE, cells));
+    moments_merge(&block->tally->tails, moments_of(sampler->observed[0], block->count));
+    SIMD(shocks_coarsen)(&sampler->shocks, block->width);
+    if (sampler->earlier) TRY(add_walk(sampler, block, WALK_EARLIER, cells));
+    TRY(add_walk(sampler, block, WALK_MIDDLE, cells));
+    SIMD(shocks_coarsen)(&sampler->shocks, block->width);
+    return add_walk(sampler, block, WALK_COARSE, cells);
+}
+
+static Status add_twins(Sampler *sampler, const Block *block, double *cells) {
+    const Plan *plan = sampler->plan;
+    size_t m = plan->costates, k = m - 1;
+    draw_block(sampler, block, MAX_REPLICATES, PURPOSE_NESTED_BANK);
+    for (size_t grid = TWIN_GRIDS; grid-- > 0;) {
+        SIMD(shocks_coarsen)(&sampler->shocks, block->width);
+        for (size_t j = 0; j < k; j++) {
+            double gap = 2 * TWIN_GAP * sampler->policy->critic->reach[j];
+            TRY(walk_block(sampler, block, sampler->steps << grid, &j));
+            for (size_t l = 0; l < MAX_REPLICATES; l++) {
+                double *row = cells + l % plan->replicates * plan->main_cell + 1 +
+                              (TILTED_WALKS + grid * k + j) * m;
+                for (size_t f = 0; f < m; f++) {
+                    double above = sampler->observed[f][l],
+                           below = sampler->observed[f][MAX_REPLICATES + l];
+                    row[f] += f ? (above - below) / gap : (above + below) / 2;
+                }
+            }
+        }
+    }
+    return OK;
+}
+
+Status sampler_tilted_piece(Sampler *sampler, const double *state, Piece piece, double *out) {
+    Block block = {.state = state, .copies = 2, .tally = (PathTally *)out};
+    for (size_t done = 0; done < piece.count; done += BLOCK_PAIRS) {
+        block.first = piece.first + done;
+        block.count = size_min(BLOCK_PAIRS, piece.count - done);
+        block.width = lanes_padded(block.count);
+        TRY(add_block(sampler, &block, out + TALLY_SIZE));
+    }
+    if (piece.first > 0 || sampler->wealth_row_only) return OK;
+    block.first = 0;
+    block.count = block.width = (size_t)2 * MAX_REPLICATES;
+    return add_twins(sampler, &block, out + TALLY_SIZE);
+}
+
+/* The error of f(N) is c / N^2 to leading order, so E(2N) = (4 f(2N) - f(N)) / 3 cancels it. The
+ * answer is E(4N), and its distance from E(2N) bounds what is left even where the order is only
+ * one.
+ */
+static void find_weights(const Sampler *sampler, EstimateLevel level, double *weights) {
+    static const double fine[TILTED_WALKS] = {0, 0, 1},
+                        extrapolated[TILTED_WALKS] = {0, -1. / 3, 4. / 3};
+    static const double coarser[TILTED_WALKS] = {-1. / 3, 4. / 3},
+                        beyond[TILTED_WALKS] = {0, -1, 2};
+    bool extrapolates = sampler->plan->settings.extrapolate;
+    const double *chosen = extrapolates && level != LEVEL_FINE ? extrapolated : fine;
+    if (level == LEVEL_OTHER_GRID) chosen = extrapolates ? coarser : beyond;
+    memcpy(weights, chosen, sizeof(fine));
+    if (level != LEVEL_OTHER_POLICY || !sampler->earlier) return;
+    weights[WALK_EARLIER] = 1;
+    weights[WALK_MIDDLE] -= 1;
+}
+
+/* log V_X and V_Y / V_X are combined, and homogeneity gives the wealth row of P. */
+static void adjoints_of(const Sampler *sampler, const double *cell, const double *weights,
+                        Adjoints out) {
+    size_t m = sampler->plan->costates, k = m - 1;
+    double degree = sampler->policy->model->utility.degree, row[MAX_COSTATES] = {0};
+    for (size_t walk = 0; walk < TILTED_WALKS; walk++) {
+        const double *sums = cell + 1 + walk * m;
+        for (size_t f = 0; weights[walk] != 0 && f < m; f++)
+            row[f] += weights[walk] * (f ? sums[f] / sums[0] : log(sums[0] / cell[0]));
+    }
+    double price = out.lambda[0] = exp(row[0]);
+    out.hessian[0] = (degree - 1) * price;
+    for (size_t i = 1; i < m; i++) {
+        out.lambda[i] = price * row[i];
+        out.hessian[i] = out.hessian[i * m] = degree * out.lambda[i];
+        for (size_t j = 1; j < m; j++) {
+            double curvature = 0;
+            for (size_t grid = 0; !sampler->wealth_row_only && grid < TWIN_GRIDS; grid++) {
+                const double *twins = cell + 1 + (TILTED_WALKS + grid * k - 1) * m;
+                double both = twins[i * m + j] / twins[i * m] + twins[j * m + i] / twins[j * m];
+                curvature += (grid ? 4. / 3 : -1. / 3) * both / 2;
+            }
+            out.hessian[i * m + j] = price * curvature;
+        }
+    }
+}
+
+/* By the jackknife: replicate g deviates by (G - 1)(the whole estimate - that without g). */
+void tilted_estimate(const Sampler *sampler, const double *cells, EstimateLevel level,
+                     Estimate *estimate) {
+    const Plan *plan = sampler->plan;
+    size_t size = plan->costates * (1 + plan->costates);
+    double weights[TILTED_WALKS], all[1 + (TILTED_WALKS + TWIN_GRIDS * MAX_FACTORS) * MAX_COSTATES],
+        rest[LENGTH(all)];
+    find_weights(sampler, level, weights);
+    memset(all, 0, sizeof(all));
+    for (size_t g = 0; g < plan->replicates; g++)
+        for (size_t f = 0; f < plan->main_cell; f++) all[f] += cells[g * plan->main_cell + f];
+    adjoints_of(sampler, all, weights, estimate->value);
+    for (size_t g = 0; level == LEVEL_ANSWER && g < plan->replicates; g++) {
+        double *deviation = estimate->deviation[g].lambda;
+        for (size_t f = 0; f < plan->main_cell; f++)
+            rest[f] = all[f] - cells[g * plan->main_cell + f];
+        adjoints_of(sampler, rest, weights, estimate->deviation[g]);
+        for (size_t i = 0; i < size; i++)
+            deviation[i] =
+                (double)(plan->replicates - 1) * (estimate->value.lambda[i] - deviation[i]);
+    }
+}

@@ -1,0 +1,76 @@
+#include "portfolio/paths/tilted.h"
+
+#include <math.h>
+
+#include "portfolio/paths/grid.h"
+
+static void free_tape(void *walk) {
+    arena_free(&((TiltedWalk *)walk)->tape);
+}
+
+Status tilted_create(Arena *arena, const Model *model, const Critic *critic, const Policy *policy,
+                     TiltedWalk **made) {
+    size_t k = model->factors;
+    TRY(NEW(arena, *made, 1));
+    TiltedWalk *walk = *made;
+    walk->policy = policy;
+    TRY(arena_defer(arena, free_tape, walk));
+    TRY(critic_pass_create(arena, model, critic, &walk->critic));
+    TRY(policy ? policy_pass_create(arena, policy, &walk->pass)
+               : NEW(arena, walk->pass.control, control_size(k)));
+    TRY(NEW(arena, walk->state, PATH_FACTORS + k));
+    TRY(NEW(arena, walk->drift, k));
+    TRY(NEW(arena, walk->work, 4 * (1 + k)));
+    TRY(NEW(arena, walk->value, LANE_STRIDE));
+    TRY(NEW(arena, walk->price, LANE_STRIDE));
+    return NEW(arena, walk->gradient, k);
+}
+
+static Status grow_tape(TiltedWalk *walk) {
+    size_t nodes = walk->steps + 1, kept = (walk->policy ? 1 : nodes) * MAX_LANES;
+    arena_free(&walk->tape);
+    walk->capacity = 0;
+    TRY(NEW(&walk->tape, walk->horizons, nodes));
+    TRY(NEW(&walk->tape, walk->nodes, nodes));
+    TRY(NEW(&walk->tape, walk->fields, kept * (2 * walk->critic.model->factors + TAPE_SINGLES)));
+    TRY(NEW(&walk->tape, walk->slopes, kept));
+    walk->capacity = walk->steps;
+    return OK;
+}
+
+static void fill_nodes(const TiltedWalk *walk) {
+    const Problem *problem = walk->critic.model->problem;
+    const double *left = walk->horizons;
+    for (size_t j = 0; j <= walk->steps; j++) {
+        GridNode *node = &walk->nodes[j];
+        double dt = j < walk->steps ? left[j] - left[j + 1] : 0;
+        node->before = j ? node[-1].after : 0;
+        node->after = dt / 2;
+        node->discount = exp(-problem->investor.discount * (left[0] - left[j]));
+        for (size_t i = 0; i < problem->market.factors; i++) {
+            double kappa = problem->market.mean_reversion[i], lost = -expm1(-kappa * dt);
+            node->decay[i] = 1 - lost;
+            node->spread[i] = sqrt(kappa > 0 ? lost * (2 - lost) / (2 * kappa) : dt);
+        }
+    }
+}
+
+Status tilted_start(TiltedWalk *walk, const double *state, size_t steps, size_t lanes) {
+    walk->steps = steps;
+    walk->lanes = lanes;
+    if (steps > walk->capacity) TRY(grow_tape(walk));
+    grid_fill(walk->critic.critic->scales, state[STATE_HORIZON], steps, walk->horizons);
+    fill_nodes(walk);
+    faces_restart(walk->critic.faces);
+    if (walk->policy && walk->policy->restart) walk->policy->restart(&walk->pass);
+    double log_wealth = log(state[STATE_WEALTH]);
+    for (size_t l = 0; l < lanes; l++) {
+        walk->state[PATH_LOG_WEALTH][l] = log_wealth;
+        walk->state[PATH_GROWTH][l] = walk->value[l] = walk->price[l] = 0;
+        for (size_t j = 0; j < walk->critic.model->factors; j++) {
+            walk->state[PATH_FACTORS + j][l] = state[STATE_FACTORS + j];
+            walk->drift[j][l] = 0;
+        }
+    }
+    return OK;
+}

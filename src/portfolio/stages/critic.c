@@ -1,0 +1,152 @@
+/* The stage that trains the critic, in rounds. */
+#include <math.h>
+#include <string.h>
+
+#include "portfolio/job/actor_file.h"
+#include "portfolio/paths/grid.h"
+#include "portfolio/stages/parts.h"
+#include "runtime/shard/shard.h"
+#include "runtime/wording.h"
+
+enum { LEAST_PROBES = 8 };
+
+static const char *const ROUND_DATASETS[] = {"moved", "gain", "gain_se", "kept"};
+
+static bool wanted(const Session *session) {
+    const Solver *solver = session->context;
+    return solver->problem.critic.net.layers && !solver->restored;
+}
+
+static bool is_the_policy(const Solver *solver) {
+    return solver->problem.settings.policy == POLICY_CRITIC;
+}
+
+static const char *rounds_group(Store *store, const Solver *solver) {
+    return (solver->restored ? store_has(store, "improved") : solver->problem.settings.improves)
+               ? "improved"
+               : "critic";
+}
+
+static size_t count_probes(const Settings *settings) {
+    return size_min(size_max(settings->states, LEAST_PROBES), settings->improve.states);
+}
+
+static Status estimate(Session *session) {
+    const Solver *solver = session->context;
+    const Settings *settings = &solver->problem.settings;
+    double rounds = settings->improve.rounds ? 2 : 1;
+    double epochs =
+        (double)settings->critic.epochs + (rounds - 1) * (double)settings->improve.epochs;
+    double steps = (double)critic_training_steps(&settings->critic, &solver->problem.critic);
+    session->cost.core_seconds +=
+        epochs * (double)settings->critic.batch * steps * 1.5 * cost_step(&solver->critic, true) +
+        rounds * (double)count_probes(settings) *
+            cost_state(&solver->critic, &settings->best_harvest) / 2;
+    session->cost.rank_bytes += cost_faces_bytes(solver);
+    return OK;
+}
+
+static Status lay_out(Session *session) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    const TrainSettings *train = &problem->settings.critic;
+    Store *store = session->store;
+    const char *group = rounds_group(store, solver);
+    TRY(store_axis(store, "round", problem->settings.improve.rounds, NULL));
+    for (size_t i = 0; i < LENGTH(ROUND_DATASETS); i++)
+        TRY(store_define(store, NAME("%s/rounds/%s", group, ROUND_DATASETS[i]), STORE_FLOAT64,
+                         "round"));
+    TRY(store_set_integer(store, group, "settled", 0));
+    TRY(store_set_number(store, group, "actor_error", NAN));
+    if (!is_the_policy(solver)) return OK;
+    for (size_t i = 0; i < train->checkpoint_count; i++)
+        TRY(critic_define(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i], "critic"),
+                          &problem->critic, NULL));
+    return training_define(store, train);
+}
+
+typedef struct {
+    size_t size, seen, states, count, taken;
+    double *probes;
+} ProbePicker;
+
+static Status pick_probe(void *context, const double *state) {
+    ProbePicker *picker = context;
+    if (picker->taken < picker->count &&
+        picker->seen++ * picker->count >= picker->taken * picker->states)
+        memcpy(picker->probes + picker->taken++ * picker->size, state,
+               picker->size * sizeof(double));
+    return OK;
+}
+
+/* Some of the job's states, evenly spread over them; a job with few gets drawn ones too. */
+static Status list_probes(Arena *arena, const Solver *solver, double **probes) {
+    const Problem *problem = &solver->problem;
+    StateRanges ranges = states_default_ranges(problem);
+    ProbePicker picker = {.size = ranges.size,
+                          .states = problem->settings.states,
+                          .count = count_probes(&problem->settings)};
+    TRY(NEW(arena, *probes, picker.count * picker.size));
+    picker.probes = *probes;
+    TRY(states_visit(&solver->states, problem, pick_probe, &picker));
+    RandomStream stream = {.seed = problem->settings.seed, .purpose = PURPOSE_IMPROVE_STATES};
+    for (size_t s = picker.taken; s < picker.count; s++)
+        states_draw(stream, s, &ranges, *probes + s * picker.size);
+    return OK;
+}
+
+/* With an output, a failure waits until the last good critic is written. */
+static Status run(Session *session) {
+    SCRATCH(scratch);
+    Solver *solver = session->context;
+    Problem *problem = &solver->problem;
+    double *probes = NULL;
+    TRY(ON_ROOT(list_probes(&scratch, solver, &probes)));
+    TRY(critic_run_rounds(session->arena, session->run, problem, &solver->critic,
+                          count_probes(&problem->settings), probes, &solver->rounds));
+    return session->policy_only || !is_the_policy(solver)
+               ? training_check(&problem->settings.critic, &solver->rounds.first)
+               : OK;
+}
+
+static Status write_critic(Session *session) {
+    const Solver *solver = session->context;
+    const Problem *problem = &solver->problem;
+    const CriticRounds *rounds = &solver->rounds;
+    const TrainSettings *train = &problem->settings.critic;
+    Store *store = session->store;
+    const char *group = rounds_group(store, solver);
+    const double *values[] = {rounds->moved, rounds->gain, rounds->gain_error, rounds->kept};
+    TRY(critic_write(store, "critic", &problem->critic, &problem->earlier));
+    for (size_t i = 0; i < LENGTH(ROUND_DATASETS); i++)
+        TRY(store_write(store, NAME("%s/rounds/%s", group, ROUND_DATASETS[i]),
+                        problem->settings.improve.rounds, values[i]));
+    TRY(store_set_integer(store, group, "settled", rounds->settled));
+    TRY(store_set_number(store, group, "actor_error", rounds->last_move));
+    if (!is_the_policy(solver)) return OK;
+    return training_write(session, "critic", train, &rounds->first, "critic", problem->critic.net);
+}
+
+static Status summarise(Session *session) {
+    const Solver *solver = session->context;
+    Store *store = session->store;
+    const char *group = rounds_group(store, solver);
+    double settled = 0, moved = 0;
+    Digest kept;
+    if (!store_has_attribute(store, group, "settled")) return OK;
+    TRY(store_get_number(store, group, "settled", &settled));
+    TRY(store_get_number(store, group, "actor_error", &moved));
+    TRY(digest_dataset(store, "", NAME("%s/rounds/kept", group), NULL, &kept));
+    fprintf(session->summary,
+            "Improvement: %s after %zu more round%s; the last training moved a weight by %.1e.\n",
+            settled == 1 ? "settled" : "not settled", kept.rows, plural(kept.rows), moved);
+    return OK;
+}
+
+const Stage CRITIC_STAGE = {.wanted = wanted,
+                            .estimate = estimate,
+                            .lay_out = lay_out,
+                            .run = run,
+                            .write = write_critic,
+                            .makes_policy = true,
+                            .summarise = summarise};

@@ -1,0 +1,185 @@
+#include "portfolio/train/matching.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "portfolio/paths/grid.h"
+#include "portfolio/paths/tilted.h"
+#include "runtime/shard/shard.h"
+
+enum { BLOCK_LANES = 2 * LANE_MULTIPLE, MOST_BLOCKS_APART = 64, WARMUP_EPOCHS = 50 };
+
+/* In spreads of a factor over the horizon: how far from its mean paths start. */
+static const double START_SPREADS = 2.5;
+
+/* A sample counts as no further from the critic than this, in units of its outputs. */
+static const double FURTHEST = 2;
+
+StateRanges critic_ranges(const Problem *problem, const StateRanges *queries) {
+    StateRanges ranges = states_default_ranges(problem);
+    for (size_t j = 0; j < problem->market.factors; j++) {
+        double *range = ranges.range[STATE_FACTORS + j], mean = problem->market.long_run_mean[j];
+        double spread = market_factor_spread(&problem->market, j, problem->investor.horizon);
+        range[0] =
+            fmin(mean - START_SPREADS * spread, queries->range[STATE_FACTORS + j][0] - spread / 2);
+        range[1] =
+            fmax(mean + START_SPREADS * spread, queries->range[STATE_FACTORS + j][1] + spread / 2);
+    }
+    return ranges;
+}
+
+TrainSettings critic_settings(const Problem *problem) {
+    size_t width = problem->market.factors > 2 ? 48 : 32;
+
+    return (TrainSettings){.seed = problem->settings.seed,
+                           .epochs = 500,
+                           .batch = 64,
+                           .steps = 16,
+                           .hidden_layers = 2,
+                           .hidden_width = {width, width},
+                           .activation = SILU,
+                           .learning_rate = 0.01,
+                           .clip = 1};
+}
+
+size_t critic_training_steps(const TrainSettings *settings, const Critic *critic) {
+    return size_max(settings->steps, 2 * grid_steps(critic->scales, critic->horizon));
+}
+
+Status critic_create_net(Arena *arena, const Model *model, const TrainSettings *settings,
+                         Critic *critic) {
+    Net *net = &critic->net;
+    *net = (Net){.layers = settings->hidden_layers + 1, .activation = settings->activation};
+    net->width[0] = model->factors + CRITIC_TIME_INPUTS;
+    memcpy(net->width + 1, settings->hidden_width, settings->hidden_layers * sizeof(size_t));
+    net->width[net->layers] = model->costates;
+    TRY(NEW(arena, net->parameters, net_size(net)));
+    net_randomise(net, (RandomStream){.seed = settings->seed, .purpose = PURPOSE_CRITIC_WEIGHTS});
+    for (size_t i = 0; i < net_size(net); i++) net->parameters[i] *= sqrtf(3); /* to unit gain */
+    net_flatten_output(net);
+    return OK;
+}
+
+typedef struct {
+    const TrainSettings *settings;
+    RandomStream stream;
+    TiltedWalk *walk;
+    Shocks shocks;
+    Draws *draws;
+    size_t steps, blocks, parts;
+    double whole[MAX_COSTATES]; /* the outputs' units at the longest horizon */
+    float *gradient;
+    double loss, weight;
+} CriticTrainer;
+
+/* The mean of a price's samples is matched, not that of their logs. Far away, the log leads. */
+static double price_miss(double miss) {
+    return miss > 1.5 ? M_E * sqrt(M_E) + miss - 2.5 : miss < -3 ? miss + 2 + exp(-3) : expm1(miss);
+}
+
+/* The gradient of half the squared miss, with each output in its unit at the longest horizon. */
+static void match_row(void *context, TiltedWalk *walk, DoubleField *sample) {
+    CriticTrainer *trainer = context;
+    CriticPass *pass = &walk->critic;
+    const Net *net = &pass->critic->net;
+    bool prices = pass->model->problem->investor.consumes && trainer->whole[0] != 0;
+    for (size_t f = 0; f < pass->model->costates; f++) {
+        float *push = pass->back.value[net->layers][f];
+        double per_unit = f || prices ? 1 / trainer->whole[f] : 0, squares = 0;
+        double scale = -trainer->weight * pass->units[f] * per_unit;
+        for (size_t l = 0; l < BLOCK_LANES; l++) {
+            double miss = sample[f][l] - pass->row[f][l];
+            miss = per_unit * (f == 0 && prices ? price_miss(miss) : miss);
+            miss = miss > FURTHEST    ? FURTHEST
+                   : miss < -FURTHEST ? -FURTHEST
+                   : miss == miss     ? miss
+                                      : 0;
+            push[l] = (float)(scale * miss);
+            squares += miss * miss;
+        }
+        trainer->loss += trainer->weight * squares;
+    }
+    NetPass back = pass->back;
+    back.value[0] = NULL;
+    SIMD(net_backward)(net, &pass->net, &back, BLOCK_LANES, trainer->gradient);
+}
+
+/* A block shares one horizon. Every path passes through the shorter ones, so most start early. */
+static Status start_block(CriticTrainer *trainer, size_t block) {
+    TiltedWalk *walk = trainer->walk;
+    const Critic *critic = walk->critic.critic;
+    RandomStream stream = trainer->stream;
+    size_t k = walk->critic.model->factors, width = BLOCK_LANES / 2;
+    double share = ((double)block + random_uniform(stream, 0)) / (double)trainer->blocks;
+    double state[MAX_STATE_SIZE] = {1, critic->horizon *
+                                           (1 - 0.99 * pow(fmax(1.25 * share - 0.25, 0), 2))};
+    TRY(tilted_start(walk, state, trainer->steps, BLOCK_LANES));
+    for (size_t l = 0; l < width; l++) {
+        trainer->draws->point[l] = (uint32_t)(block * width + l);
+        for (size_t j = 0; j < k; j++) {
+            double place = 3 * random_uniform(stream, 1 + (block * width + l) * k + j) - 1.5;
+            walk->state[PATH_FACTORS + j][l] = walk->state[PATH_FACTORS + j][width + l] =
+                critic->centre[j] + critic->reach[j] * place;
+        }
+    }
+    trainer->draws->lanes = width;
+    trainer->draws->stream = stream;
+    trainer->draws->stream.purpose = PURPOSE_CRITIC_SHOCKS;
+    SIMD(shocks_draw)(&trainer->shocks, trainer->draws);
+    return OK;
+}
+
+static void differentiate(void *context, size_t epoch, size_t part, float *gradient, float *loss) {
+    CriticTrainer *trainer = context;
+    trainer->stream.item = (uint32_t)epoch;
+    trainer->gradient = gradient;
+    trainer->loss = 0;
+    for (size_t block = part; block < trainer->blocks; block += trainer->parts) {
+        start_block(trainer, block); /* the tape was allocated by create_trainer */
+        SIMD(tilted_forward)(trainer->walk, &trainer->shocks);
+        SIMD(tilted_backward)(trainer->walk, match_row, trainer);
+    }
+    *loss += (float)trainer->loss;
+}
+
+static Status create_trainer(Arena *arena, const Model *model, const Critic *critic,
+                             CriticTrainer *trainer) {
+    const TrainSettings *settings = trainer->settings;
+    trainer->blocks = divide_up(settings->batch, BLOCK_LANES);
+    trainer->parts = size_min(trainer->blocks, MOST_BLOCKS_APART);
+    trainer->steps = critic_training_steps(settings, critic);
+    trainer->weight = 1 / (double)(trainer->blocks * BLOCK_LANES * trainer->steps);
+    TRY(tilted_create(arena, model, critic, NULL, &trainer->walk));
+    TRY(shocks_create(arena, trainer->steps, model->factors, false, &trainer->shocks));
+    TRY(NEW(arena, trainer->draws, 1));
+    TRY(start_block(trainer, 0));
+    CriticPass *pass = &trainer->walk->critic;
+    SIMD(critic_forward)(pass, trainer->walk->state + PATH_FACTORS, critic->horizon, BLOCK_LANES);
+    memcpy(trainer->whole, pass->units, sizeof(trainer->whole));
+    return OK;
+}
+
+Status critic_train(Arena *arena, Run *run, const char *stage, const Model *model,
+                    const TrainSettings *settings, size_t round, Critic *critic,
+                    FitResult *result) {
+    SCRATCH(scratch);
+    CriticTrainer trainer = {.settings = settings,
+                             .stream = {settings->seed, PURPOSE_CRITIC_STATES, (uint8_t)round, 0}};
+    TRY(shard_agree(create_trainer(&scratch, model, critic, &trainer)));
+    size_t snapshots[MAX_CHECKPOINTS + 1];
+    memcpy(snapshots, settings->checkpoints, sizeof(settings->checkpoints));
+    snapshots[settings->checkpoint_count] = settings->epochs * 3 / 5;
+    FitOptions options = {.steps = settings->epochs,
+                          .parts = trainer.parts,
+                          .learning_rate = settings->learning_rate,
+                          .decay = true,
+                          .warmup_steps = size_min(WARMUP_EPOCHS, settings->epochs / 10),
+                          .beta2 = 0.99,
+                          .rotate = true,
+                          .clip = settings->clip,
+                          .differentiate = differentiate,
+                          .context = &trainer,
+                          .snapshot_steps = snapshots,
+                          .snapshot_count = settings->checkpoint_count + 1};
+    return net_learn(arena, run, stage, &options, &critic->net, result);
+}

@@ -1,0 +1,86 @@
+/* The tableaux behind faces.h. Items are the assets and the rows of limits.
+ *
+ * At home each item has an input and an output. A free item's input is a force on it, which is
+ * minus its price, and its output is its value. A pinned item's input is its move, and its output
+ * its price. The objective is a quadratic form in the inputs, z and the constant 1, whose gradient
+ * is the outputs and V u. The home tableau T is its matrix.
+ *
+ * A lane pins a free item, or frees a pinned one, by making its input unknown and fixing its
+ * output: at the limit, or at a price of 0. Its own tableau is T on (z, 1, those items), swept on
+ * the items. */
+#pragma once
+
+#include <lapacke.h>
+
+#include "qp/faces.h"
+
+enum { FACE_MULTIPLE = 8 }; /* the widest vector of doubles */
+
+/* Values that must stay in ranges, and where they are on the lane's way. */
+typedef struct {
+    double *at, *low, *high;
+} Watched;
+
+typedef struct {
+    size_t count, capacity; /* of the tableau's rows, which are `capacity` apart */
+    double *tableau;
+    size_t *item;    /* of each row past the constant's */
+    Watched inputs;  /* by row */
+    Watched outputs; /* by item */
+    double *offset;  /* the outputs at z = 0, with the unknown inputs at 0 */
+    int8_t *pins;    /* -1 or 1 at a lower or an upper limit, else 0 */
+    Slope slope;     /* null until it is asked for */
+} FaceLane;
+
+/* Items are numbered so that the first `watched` are those that can change their pin. */
+struct Faces {
+    const double *covariance, *basis;
+    const Mandate *mandate;
+    size_t size, items, watched; /* p, n + m */
+    size_t width;                /* items, padded */
+    size_t *source;              /* each item's asset, or n + its row */
+    double *lower, *upper, price_slack;
+    int8_t *home_pins;
+    /* T's rows, for z, the constant and then the watched items: the outputs, and after `width` of
+     * them those for z and the constant. An item's row is found when a lane first needs it. */
+    double *table;
+    bool *has_row;
+    size_t unknowns,
+        *place; /* the home's equations, and each free asset's and pinned row's place */
+    double *equations, *solution, *weights, *prices;
+    lapack_int *pivots;
+    Qp *qp;
+    FaceLane home, lanes[MAX_LANES];
+    size_t started;       /* lanes that have a place */
+    Arena growth, slopes; /* hold the lanes' tableaux, and their slopes until a restart */
+    float *next_slope, *last_slope;
+    const double **terms;                     /* rows to be added up */
+    double *inputs, *base, *outputs, *border; /* work space */
+};
+
+static inline size_t face_padded(size_t count) {
+    return divide_up(count, FACE_MULTIPLE) * FACE_MULTIPLE;
+}
+
+static inline double *home_row(const Faces *faces, size_t row) {
+    return faces->table + row * (faces->width + face_padded(faces->size + 1));
+}
+
+static inline double *home_item_row(const Faces *faces, size_t item) {
+    return home_row(faces, faces->size + 1 + item);
+}
+
+/* home.c. Factorises the face that the general solver has just found, and fills T's first rows. */
+Status home_create(Arena *arena, Faces *faces);
+
+/* False if LAPACK fails. */
+bool home_find_row(Faces *faces, size_t item);
+
+/* faces.c. Those that return a truth are false for want of memory, or of a solution. */
+bool faces_solve_generally(Faces *faces, const double *z);
+bool lane_reserve(Faces *faces, FaceLane *lane, size_t rows);
+bool lane_copy(Faces *faces, FaceLane *to, const FaceLane *from);
+Slope lane_slope(Faces *faces, FaceLane *lane);
+
+/* Sets the range of an item's output from its pin. */
+void lane_watch(const Faces *faces, FaceLane *lane, size_t item);
