@@ -29,9 +29,15 @@ policy: {train: {epochs: 2, batch: 4096, hidden: [256, 256]}}
 states: {count: 2000}
 harvest: {paths: 64, steps: 2}
 """
+DEFAULTS = """\
+market: {generate: {kind: lko, assets: 10}}
+investor: {risk_aversion: 3, horizon: 2}
+constraints: {long_only: true, max_total: 1}
+"""
 JOBS = {
     "small": TWO_ASSETS,
     "large": LARGE,
+    "defaults": DEFAULTS,
     "wide": WIDE,
     "quickstart": ROOT / "jobs/quickstart.yaml",
     "diffusion": ROOT / "jobs/diffusion/gaussian.yaml",
