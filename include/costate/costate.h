@@ -62,7 +62,7 @@ typedef struct {
  * null, or a null-terminated list of "KEY=VALUE" as for --set. On failure *costate is null. */
 CostateCode costate_open_job(const char *path, const char *const *sets, Costate **costate);
 
-/* Reads a finished result, with its improved actor if it has one. No other file is needed, and the
+/* Reads a finished result, with its best policy. No other file is needed, and the
  * result is closed again on return. `sets` may change keys under decode and costs. */
 CostateCode costate_open_result(const char *path, const char *const *sets, Costate **costate);
 

@@ -73,7 +73,7 @@ def test_the_manual_names_every_dataset_and_attribute(kind):
     assert {n for n in names if n.islower() and not n.startswith("_")} - documented == set()
 
 
-@pytest.mark.parametrize("kind", ["exact", "full", "names"])
+@pytest.mark.parametrize("kind", ["exact", "full", "names", "critic"])
 def test_the_manuals_decoder_gets_our_weights(kind):
     example = {}
     exec(re.search(r"```python\n(.*?)```", MANUAL, re.S)[1], example)

@@ -64,12 +64,17 @@ def changed(kind, path, datasets=(), attributes=()):
         (
             "full",
             "Allocation and limits|Parts of demand|Policy and consumption by state|"
-            "Improved actor against barrier against QP|Zeta's signal to noise|Holdout|Training|"
+            "Improved policy against barrier against QP|Zeta's signal to noise|Holdout|Training|"
             "Improvement|Evaluation",
         ),
         (
             "costs",
             "Allocation and limits|Parts of demand|Closed form against QP|Zeta's signal to noise",
+        ),
+        (
+            "critic",
+            "Allocation and limits|Parts of demand|Policy and consumption by state|"
+            "Critic against QP|Training|Improvement",
         ),
         ("harvest", "Zeta's signal to noise"),
         ("train", "Training"),
@@ -90,7 +95,7 @@ def test_a_page_has_only_the_sections_that_its_file_supports(kind, expected):
     [
         ("one", "good", "largest error is the time-step error, typically"),
         ("exact", "good", "time-step error. It was not measured directly"),
-        ("barrier", "caution", "time-step and actor errors were not measured"),
+        ("barrier", "caution", "time-step and policy errors were not measured"),
         ("costs", "caution", "time-step error was not measured"),
         ("harvest", "caution", "no weights yet"),
         ("unsteered", "bad", "The samples failed their check"),
@@ -108,19 +113,21 @@ def test_verdicts(kind, tone, words):
     [
         (3e-4, 1e-4, 1e-4, "good", "is the sampling error, typically 0.03 percentage"),
         (1e-4, 3e-4, 1e-4, "good", "is the time-step error, typically 0.03 percentage"),
-        (1e-4, 1e-4, 0.05, "caution", "off by 5 percentage points.*is the actor error"),
+        (1e-4, 1e-4, 0.05, "caution", "off by 5 percentage points.*is the policy error"),
     ],
 )
 def test_the_verdict_names_the_largest_error(tmp_path, sampling, step, actor, tone, words):
-    datasets = {"decoded/weights_se": sampling, "decoded/time_step_error": step, "states/status": 0}
-    path = changed(
-        "full",
-        tmp_path / "r.h5",
-        {f"improved/{name}": value for name, value in datasets.items()},
-        {"improved@actor_error": actor, "improved@settled": 1},
-    )
+    parts = [sampling, step, actor]
+    datasets = {"decoded/weights_error_parts": parts, "decoded/weights_error": sum(parts)}
+    path = changed("critic", tmp_path / "r.h5", datasets)
     assert verdict(path)[0] == tone
     assert re.search(words, verdict(path)[1])
+
+
+def test_the_verdict_counts_consumption(tmp_path):
+    tone, words = verdict(changed("critic", tmp_path / "r.h5", {"decoded/consumption_error": 0.2}))
+    assert tone == "caution"
+    assert "consumption may be off by 20%" in words
 
 
 @pytest.mark.parametrize(

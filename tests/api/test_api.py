@@ -24,17 +24,18 @@ PREDICTABLE = {
     "market": {"generate": {"kind": "lko", "assets": 4}},
     "investor": {"risk_aversion": 4, "horizon": 1.5},
     "states": {"count": 3},
-    "harvest": {"tolerance": 1e-3, "steps": 4},
+    "harvest": {"tolerance": 1e-3, "steps": 4, "paths": 128},
 }
 TRAINED = {
     **PREDICTABLE,
     "investor": {**PREDICTABLE["investor"], "consumption": {"max_rate": 0.7}},
     "constraints": {"long_only": True, "max_total": 1},
     "policy": {"train": {"epochs": 10, "batch": 64, "hidden": [8], "wealth_input": True}},
-}
+    }
 JOBS = {
     "exact": PREDICTABLE,
     "trained": TRAINED,
+    "critic": {**TRAINED, "policy": {"train": {"epochs": 100}}},
     "improved": {**TRAINED, "improve": {"rounds": 1, "states": 32, "epochs": 30}},
     "barrier": {**TRAINED, "decode": {"method": "barrier"}},
     "costs": {**TRAINED, "costs": {"proportional": 1e-3, "holdings": {"asset_2": 0.5}}},
@@ -100,7 +101,7 @@ def test_holdings_replace_the_jobs_for_one_call(tmp_path):
 
 
 def test_a_flagged_state_has_its_own_code(tmp_path):
-    harvest = {"tolerance": 1e-12, "steps": 4, "max_paths": 256}
+    harvest = {"tolerance": 1e-12, "steps": 4, "paths": 128, "max_paths": 256}
     result = solve(save(tmp_path, {**TRAINED, "harvest": harvest}), status=3)
     states, answers = stored(result)
     assert (answers[:, :2] == [3, 5]).all()
@@ -148,7 +149,8 @@ def test_a_horizon_beyond_the_actor_or_the_steps_is_refused(tmp_path):
     actor = f"policy={{file: {solve(job)}}}"
     assert "at most 1.5 years" in ask(job, [[0, 1, 2, 0]], *longer, actor, status=2)
     job = save(tmp_path, PREDICTABLE)
-    assert "too fast for 4 steps" in ask(job, [[0, 1, 400, 0]], *longer, status=2)
+    nested = "harvest.estimator=coupled"
+    assert "too fast for 4 steps" in ask(job, [[0, 1, 400, 0]], *longer, nested, status=2)
 
 
 def test_only_a_finished_result_is_opened(tmp_path):

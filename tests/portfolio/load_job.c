@@ -22,7 +22,7 @@ static Status save(const char *path, const Problem *problem, const StateSource *
     return store_sync(store);
 }
 
-/* A result always holds an actor, unless its policy is the closed form. */
+/* A result holds the actor that its job asks for. */
 static Status add_untrained_actor(Arena *arena, Problem *problem) {
     Model model;
     if (problem->settings.policy != POLICY_TRAIN) return OK;

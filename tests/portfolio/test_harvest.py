@@ -22,6 +22,7 @@ from support import costate
 
 LAYERS = random_layers([2, 7, 5])
 SMALL = {"steps": 6, "paths": 128, "outer_paths": 32, "inner_paths": 4}
+EXPERIMENT = {**HEDGING, "policy": {"exact": True}}
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_estimators_match_quadrature(tmp_path, job, options, kind, precision):
 )
 def test_every_route_decodes_the_hedging_demand(tmp_path, options):
     budget = {"steps": 32, "paths": 8192, "extrapolate": True, **options}
-    result = run(tmp_path, HEDGING, harvest=budget)
+    result = run(tmp_path, EXPERIMENT, harvest=budget)
     miss = result["decoded/weights"][:, 0] - optimum(result)
     assert rms(miss) < 0.05
     assert np.all(np.abs(miss) < 5 * result["decoded/weights_se"][:, 0] + 1e-4)
@@ -74,8 +75,8 @@ def test_every_route_decodes_the_hedging_demand(tmp_path, options):
 
 
 def test_extrapolation_removes_the_time_step_error_that_it_reports(tmp_path):
-    fine = run(tmp_path, HEDGING, harvest={"steps": 32, "paths": 16384})
-    both = run(tmp_path, HEDGING, harvest={"steps": 16, "paths": 16384, "extrapolate": True})
+    fine = run(tmp_path, EXPERIMENT, harvest={"steps": 32, "paths": 16384})
+    both = run(tmp_path, EXPERIMENT, harvest={"steps": 16, "paths": 16384, "extrapolate": True})
     error = np.abs(fine["decoded/weights"][:, 0] - optimum(fine))
     assert rms(both["decoded/weights"][:, 0] - optimum(both)) < rms(error) / 10
     assert rms(both["decoded/time_step_error"][:] - error) < rms(error) / 10
@@ -134,7 +135,7 @@ def test_error_bars_match_the_spread_between_seeds(tmp_path, factors, estimator)
 
 def test_intervals_cover_the_truth_when_sampling_stops_early(tmp_path, job):
     job["states"] = {"count": 600, "wealth": 1.5, "horizon": 0.8}
-    result = run(tmp_path, job, harvest={"steps": 6, "tolerance": 2e-5})
+    result = run(tmp_path, job, harvest={"steps": 6, "paths": 128, "tolerance": 2e-5})
     truth = adjoints_on_a_grid(job, LAYERS, 1.5, 0.8, 6)
     covariance = np.array(job["market"]["covariance"])
     shift = np.linalg.cholesky(covariance) @ truth["coupled"] / truth["lambda"]
@@ -181,7 +182,7 @@ def test_runaway_paths_fail_or_flag_only_their_own_states(tmp_path):
 @pytest.mark.parametrize(
     ("harvest", "count"),
     [
-        ({"steps": 6, "tolerance": 2e-5, "extrapolate": True, "holdout": True}, 9),
+        ({"steps": 6, "paths": 128, "tolerance": 2e-5, "extrapolate": True, "holdout": True}, 9),
         ({"steps": 6, "paths": 20000, "estimator": "anchored"}, 1),
     ],
 )

@@ -140,7 +140,7 @@ def test_labels_in_another_letter_case_give_the_same_market(job):
 
 
 def test_a_result_restores_without_its_inputs(job):
-    first = saved(job, "first.h5", *MANDATE[1:])
+    first = saved(job, "first.h5", *MANDATE[1:], ACTOR)
     for table in job.parent.glob("*.csv"):
         table.unlink()
     result = job.parent / "first.h5"
@@ -153,29 +153,29 @@ def test_a_result_restores_without_its_inputs(job):
     assert "run the job again" in refusal(result, "harvest.steps=9")
 
 
+ACTOR = "policy.train.start=myopic"
+
+
 @pytest.mark.parametrize(
     ("sets", "section", "expected"),
     [
+        ([], "harvest", {"estimator": "tilted", "tolerance": 0, "paths": 128, "extrapolate": True}),
+        (["harvest.paths=1e3", "harvest.steps=8"], "harvest", {"extrapolate": True}),
         (
-            [],
+            [ACTOR],
             "harvest",
-            {
-                "tolerance": 1e-4,
-                "paths": 128,
-                "outer_paths": 32,
-                "inner_paths": 4,
-                "extrapolate": True,
-            },
+            {"estimator": "coupled", "tolerance": 1e-4, "outer_paths": 32, "inner_paths": 4},
         ),
         (
-            ["harvest.paths=1e3"],
+            [ACTOR, "harvest.paths=1e3", "harvest.steps=8"],
             "harvest",
             {"tolerance": 0, "outer_paths": 124, "inner_paths": 8, "extrapolate": False},
         ),
         (["harvest.graph=feedback"], "harvest", {"estimator": "anchored", "sampling": "random"}),
-        (["investor.horizon=10"], "harvest", {"steps": 80}),
-        ([], "improve", {"rounds": 6}),
-        (["harvest.steps=8"], "improve", {"rounds": 0}),
+        ([ACTOR, "investor.horizon=10"], "harvest", {"steps": 80}),
+        ([], "improve", {"rounds": 5}),
+        ([ACTOR, "harvest.steps=8"], "improve", {"rounds": 5}),
+        ([ACTOR, "harvest.steps=8", "harvest.paths=64"], "improve", {"rounds": 0}),
         (["improve=false"], "improve", {"rounds": 0}),
         (["evaluate={}"], "evaluate", {"paths": 65536, "factors": [0.1, 0.2]}),
         (["constraints=null"], "policy", {"exact": True}),
@@ -196,7 +196,7 @@ def test_defaults(job, sets, section, expected):
         ("market.assets=[700, ON, BRK.B]", '"0700"'),
         ("market.covariance=none.csv", "cannot open"),
         ("constraints.min_weight=0.5", "constraints"),
-        ("harvest.steps=3", "at least 4 steps"),
+        ("harvest={steps: 3, estimator: coupled}", "at least 4 steps"),
         ("harvest={estimator: anchored, outer_paths: 12}", "at least 14"),
         ("harvest={graph: feedback, estimator: coupled}", "use anchored"),
         ("policy.exact=true", "closed form"),

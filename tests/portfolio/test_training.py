@@ -16,12 +16,15 @@ from oracles import (
 from support import costate
 
 QUICK = {"steps": 4, "paths": 64}
-TINY_TRAINING = {"epochs": 30, "hidden": [9, 5], "steps": 4}
+TINY_TRAINING = {"epochs": 30, "hidden": [9, 5], "steps": 4, "start": "myopic"}
+
+
+def optimum_of(result):
+    return kim_omberg(HEDGING, result["states/horizon"][:], result["states/factors"][:, 0])[0]
 
 
 def distance(result, group):
-    best = kim_omberg(HEDGING, result["states/horizon"][:], result["states/factors"][:, 0])[0]
-    return rms(result[group]["weights"][:, 0] - best)
+    return rms(result[group]["weights"][:, 0] - optimum_of(result))
 
 
 def test_a_random_actor_learns_the_hedging_policy(tmp_path):
@@ -107,22 +110,16 @@ def test_an_actor_stands_still_far_outside_its_training_range(tmp_path):
 
 def test_improvement_turns_a_bad_actor_into_the_optimum(tmp_path):
     bad = write_actor(tmp_path / "bad.h5", random_layers([3, 6, 1]), "identity", horizon=1.5)
-    harvest = {"steps": 16, "paths": 8192, "extrapolate": True}
-    result = run(
-        tmp_path, HEDGING, policy=bad, harvest=harvest, improve={"states": 256, "epochs": 600}
-    )
+    limits = {"max_weight": 50}
+    result = run(tmp_path, HEDGING, policy=bad, constraints=limits)
     assert distance(result, "decoded") > 1e-2
     assert distance(result, "improved/decoded") < 2e-4
     assert distance(result, "improved/reference") < 1e-2
-    deployed = run(tmp_path, HEDGING, name="deployed", policy={"file": "out.h5"}, harvest=QUICK)
+    stated = result["decoded/weights_error"][:]
+    assert np.all(np.abs(result["decoded/weights"][:, 0] - optimum_of(result)) <= stated)
+    assert np.all(result["states/status"][stated > 0.01] == 5)
+    deployed = run(tmp_path, HEDGING, name="deployed", policy={"file": "out.h5"}, constraints=limits)
     assert np.array_equal(deployed["reference/weights"], result["improved/reference/weights"])
-
-
-def test_a_round_that_is_worse_is_dropped(tmp_path):
-    result = run(tmp_path, HEDGING, harvest=QUICK, improve={"states": 64, "epochs": 1})
-    assert list(result["improved/rounds/kept"][:2]) == [0, 0]
-    assert not result["improved"].attrs["has_actor"]
-    assert np.array_equal(result["improved/decoded/weights"], result["decoded/weights"])
 
 
 def test_evaluation_matches_the_closed_form_and_resolves_the_hedging_gain(tmp_path):

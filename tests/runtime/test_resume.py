@@ -17,7 +17,7 @@ from resuming import FINISHED, children, contents, differences, running, stage_o
 from support import COSTATE, costate, launch
 
 KILLS = int(os.environ.get("COSTATE_KILLS", "5"))
-STAGES = ["train", "harvest", "improve", "evaluat"]
+STAGES = ["train", "critic", "harvest", "improve", "evaluat"]
 
 
 @pytest.fixture(scope="module")

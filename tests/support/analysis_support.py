@@ -17,8 +17,10 @@ BASE = {
     "investor": {"risk_aversion": 3, "horizon": 1},
     "states": {"count": 12},
     "harvest": {"steps": 4, "paths": 64},
+    "policy": {"exact": True},
 }
-TRAIN = {"train": {"epochs": 6, "batch": 16, "steps": 4, "hidden": [8], "checkpoints": [3]}}
+CRITIC = {"epochs": 6, "batch": 16, "steps": 4, "hidden": [8], "checkpoints": [3]}
+TRAIN = {"train": {**CRITIC, "start": "myopic"}}
 LIMITS = {"long_only": True, "max_total": 1}
 MIXTURE = {
     "prior": {"weights": [0.3, 0.7], "means": [[1, 1], [-1, -1]], "std": 0.5},
@@ -49,11 +51,20 @@ JOBS = {
             "market": {"generate": {"kind": "affine", "assets": 5}},
             "investor": {"risk_aversion": 3, "horizon": 0.25, "consumption": {"max_rate": 2}},
             "constraints": {**LIMITS, "max_total": 0.6, "max_weight": 0.25},
-            "policy": {"train": {"epochs": 6, "batch": 16, "hidden": [8], "checkpoints": [3]}},
+            "policy": TRAIN,
             "harvest": {"paths": 64, "extrapolate": True, "holdout": True},
             "decode": {"compare": True},
             "improve": {"rounds": 1, "states": 8, "epochs": 4},
             "evaluate": {"paths": 64},
+        },
+    ),
+    "critic": (
+        "run",
+        {
+            **BASE,
+            "investor": {"risk_aversion": 3, "horizon": 1, "consumption": {"max_rate": 2}},
+            "constraints": LIMITS,
+            "policy": {"train": {**CRITIC, "epochs": 100}},
         },
     ),
     "names": (

@@ -48,7 +48,7 @@ def _actor_error(result: Result) -> Size:
     return Size(0, 0) if uses_closed_form(result) else Size()
 
 
-def _total_error(result: Result) -> Size:
+def from_closed_form(result: Result) -> Size:
     """The closed form ignores trading costs, so with them it is not the right answer."""
     exact = f"{result.best}closed_form/weights"
     if exact not in result or "costs" in result:
@@ -56,17 +56,39 @@ def _total_error(result: Result) -> Size:
     return distance(result, f"{result.best}decoded/weights", exact)
 
 
+CAUSES = ("sampling", "time step", "actor")
+
+
+def states_totals(result: Result) -> bool:
+    """Whether the file bounds each state's error from all causes. An experiment leaves some out."""
+    name = f"{result.best}decoded/weights_error_parts"
+    usable = status.is_usable(result.kind, result.status())
+    return name in result and not np.isnan(result.read(name)[usable]).any()
+
+
+def _stated(result: Result) -> dict[str, Size]:
+    decoded = f"{result.best}decoded"
+    parts = result.read(f"{decoded}/weights_error_parts")
+    sizes = {name: _size(result, part) for name, part in zip(CAUSES, parts.T, strict=True)}
+    sizes["total"] = _size(result, result.read(f"{decoded}/weights_error"))
+    if "max_rate" in result.attributes("investor"):
+        sizes["consumption"] = _size(result, result.read(f"{decoded}/consumption_error"))
+    return sizes
+
+
 def measure(result: Result) -> dict[str, Size]:
+    if states_totals(result):
+        return _stated(result)
     decoded = f"{result.best}decoded"
     return {
         "sampling": distance(result, f"{decoded}/weights_se"),
         "time step": _size(result, result.read(f"{decoded}/time_step_error")),
         "actor": _actor_error(result),
-        "total": _total_error(result),
+        "total": from_closed_form(result),
     }
 
 
 def errors(result: Result) -> pd.DataFrame:
-    """The sampling, time-step, actor and total errors in the weights; NaN where not measured."""
+    """The errors in the weights by cause and in all, and in consumption; NaN where not measured."""
     require_decisions(result)
     return pd.DataFrame({name: vars(size) for name, size in measure(result).items()}).T

@@ -39,7 +39,7 @@ def free_name(name: str, taken: set[str], suffix: str) -> str:
 
 
 def state_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
-    """A row for each state: where it is, its status and its consumption."""
+    """A row for each state: where it is, its status, its consumption and its total errors."""
     require_states(result)
     codes = result.status()[states]
     names = {code: status.look_up(result.kind, int(code)).name for code in np.unique(codes)}
@@ -47,6 +47,9 @@ def state_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
     outcome = {"status": pd.Series(codes).map(names).to_numpy()}
     for name in ("consumption_rate", "consumption_rate_se"):
         outcome[name] = decision(result, name, states)
+    for name in ("weights_error", "consumption_error"):
+        if f"decoded/{name}" in result:
+            outcome[name] = decision(result, name, states)
     taken = {"state", *where, *outcome}
     factors = result.read("states/factors", states)
     for name, column in zip(result.names("market/factor"), factors.T, strict=True):

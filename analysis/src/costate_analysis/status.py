@@ -35,7 +35,8 @@ STATUSES = {
         4: _HEAVY_TAILS,
         5: Status(
             "missed_tolerance",
-            "flagged for missing the tolerance; raise harvest.max_paths or harvest.tolerance",
+            "flagged for missing the tolerance; for sampling or the time step raise "
+            "harvest.max_paths, and for the policy improve.rounds",
             usable=True,
         ),
     },

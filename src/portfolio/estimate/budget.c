@@ -28,6 +28,16 @@ bool tails_are_heavy(Moments tails, bool tilted) {
 
 typedef enum { NEEDS_NOTHING, NEEDS_PATHS, NEEDS_STEPS } BudgetNeed;
 
+/* Whether the standard errors have been pursued for a while, and would still miss at the cap. */
+static bool se_is_out_of_reach(const Harvester *harvester, const double *record) {
+    const HarvestSettings *settings = &harvester->plan.settings;
+    double paths = record[harvester->row.paths], largest = 0;
+    for (size_t i = 0; i < harvester->decider.model->assets; i++)
+        largest = fmax(largest, record[harvester->row.weights_se + i]);
+    return paths >= 16 * (double)settings->paths &&
+           largest * sqrt(paths / (double)settings->max_paths) > settings->tolerance;
+}
+
 /* Errors are in tolerances. Sampling aims at half of one, so that its 5% of misses are small. The
  * measure of the time step's error is noisy too, so it leads only when it is clearly the larger. */
 static BudgetNeed find_need(const Harvester *harvester, const double *record, StateStatus status) {
@@ -40,10 +50,12 @@ static BudgetNeed find_need(const Harvester *harvester, const double *record, St
     double sampling = decider_excess(decider, record, 1 << CAUSE_SAMPLING);
     double step = decider_excess(decider, record, 1 << CAUSE_TIME_STEP);
     double policy = decider_excess(decider, record, 1 << CAUSE_POLICY);
-    if (policy > 1 && sampling + step < policy / 4) return NEEDS_NOTHING;
+    bool meets_se = decider_meets_se(decider, record);
+    if (policy > 1 && sampling + step < policy / 4)
+        return meets_se || se_is_out_of_reach(harvester, record) ? NEEDS_NOTHING : NEEDS_PATHS;
     bool missed = decider_excess(decider, record, ~0U) > 1 && sampling + step > 0.05;
     if (missed && step > 1.5 * sampling) return NEEDS_STEPS;
-    if (missed || sampling > 0.5 || !decider_meets_se(decider, record)) return NEEDS_PATHS;
+    if (missed || sampling > 0.5 || !meets_se) return NEEDS_PATHS;
     return tilted && status == STATE_HEAVY_TAILS ? NEEDS_PATHS : NEEDS_NOTHING;
 }
 

@@ -6,13 +6,18 @@
 #include "core/name.h"
 #include "portfolio/estimate/extract.h"
 #include "portfolio/model/consumption.h"
+#include "portfolio/model/finite.h"
 #include "runtime/shard/shard.h"
+
+/* Later rounds start from this share of the first's learning rate. */
+static const double LATER_RATE = 0.3;
 
 Status critic_create(Arena *arena, const Model *model, const StateRanges *queries,
                      Problem *problem) {
     Critic *critic = &problem->critic;
     StateRanges usual = states_default_ranges(problem),
                 ranges = critic_ranges(problem, critic->exact ? &usual : queries);
+    TRY(model_check_finite(model));
     TRY(critic_scale(model, &ranges, critic));
     if (critic->exact) return OK;
     TRY(critic_create_net(arena, model, &problem->settings.critic, critic));
@@ -87,7 +92,7 @@ static TrainSettings settings_of_round(const Problem *problem, size_t round) {
     TrainSettings settings = problem->settings.critic;
     settings.epochs = size_min(problem->settings.improve.epochs << (round - 1) / 2, MAX_EPOCHS);
     settings.batch <<= size_min(round / 2, 8);
-    settings.learning_rate *= 0.3;
+    settings.learning_rate *= LATER_RATE;
     settings.checkpoint_count = 0;
     return settings;
 }

@@ -15,7 +15,8 @@ _LOSS = 1e-8  # of the curvature, as in the engine: a float32 actor oversteps it
 
 def _actions(sample: Sample) -> dict[str, str]:
     """Each action's name and group."""
-    actor = "Improved actor" if sample.prefix else "Actor"
+    own = "Actor" if "actor" in sample.result else "Critic"
+    actor = "Improved policy" if sample.prefix else own
     policy = "Closed form" if uses_closed_form(sample.result) and not sample.prefix else actor
     barrier, qp = ("decoded", "qp") if "qp" in sample else ("barrier", "decoded")
     groups = {policy: "reference", "Barrier": barrier, "QP": qp}
@@ -62,7 +63,7 @@ def decoders(sample: Sample) -> Section:
 
 def signal_to_noise(result: Result) -> Section | None:
     sample, title = Sample(result, ""), "Zeta's signal to noise"
-    if not sample.size:
+    if not sample.size or result.job["harvest"]["estimator"] == "tilted":
         return None
     ratios, effect = sample["adjoints/zeta_signal_to_noise"], sample["decoded/shift_effect"]
     known = ratios[np.isfinite(ratios) & (ratios > 0)]

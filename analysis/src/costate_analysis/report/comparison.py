@@ -13,7 +13,7 @@ from .sweep import Entry, alike, differing_keys, enter
 from .words import MISSING, number, small
 
 _ERRORS = ("sampling", "time step", "actor", "total")
-_BUDGET_KEYS = tuple(
+_BUDGET_KEYS = ("tolerance", "improve.tolerance") + tuple(
     f"harvest.{key}"
     for key in ("paths", "outer_paths", "inner_paths", "max_paths", "steps", "tolerance")
 )

@@ -12,6 +12,8 @@ from .words import MISSING, count, small, with_error
 _LOSSES = {
     "portfolio": "The loss is the log of the factor on wealth that the actor would need to match a "
     "myopic investor in a market that stands still. Lower is better, and it may be negative.",
+    "critic": "The loss is the mean squared distance of the paths' adjoints from the critic's, in "
+    "its own units. It levels off at the noise of the paths.",
     "diffusion": "The loss is that of Adjoint Matching's regression. It levels off at the variance "
     "of its targets, not at zero.",
 }
@@ -34,35 +36,38 @@ def training(result: Result) -> Section | None:
     axes.plot(epochs, loss[::step], color="#a9cbe3", linewidth=0.8, label="One epoch")
     axes.plot(epochs, smooth[::step], color=plots.BLUE, label=f"Mean of {window:,}")
     axes.set(xlabel="Epoch", ylabel="Loss")
-    if result.kind == "diffusion" and np.nanmin(loss) > 0:
+    learner = "critic" if "critic" in result and "actor" not in result else result.kind
+    if learner != "portfolio" and np.nanmin(loss) > 0:
         plots.log_axis(axes, "y")
     plots.whole_ticks(axes)
     plots.legend(axes)
     missing = np.count_nonzero(~np.isfinite(loss))
     caption = f"The loss over {count(len(loss), 'epoch')}"
     caption += f", of which {missing:,} were skipped or not reached." if missing else "."
-    return Section("Training", [_LOSSES[result.kind], Plot("training", figure, caption)])
+    return Section("Training", [_LOSSES[learner], Plot("training", figure, caption)])
 
 
 def improvement(result: Result) -> Section | None:
-    if not result.best:
+    group = "improved" if result.best else "critic"
+    if f"{group}/rounds/kept" not in result:
         return None
-    columns = [result.read(f"improved/rounds/{n}") for n in ("moved", "gain", "gain_se", "kept")]
+    columns = [result.read(f"{group}/rounds/{n}") for n in ("moved", "gain", "gain_se", "kept")]
     rows = [
         [str(i), small(moved), with_error(1e4 * gain, 1e4 * error), "yes" if kept else "no"]
         for i, (moved, gain, error, kept) in enumerate(zip(*columns, strict=True), 1)
         if not np.isnan(kept)
     ]
-    first = distance(result, "decoded/weights", "improved/decoded/weights")
-    settled = "settled" if result.attributes("improved")["settled"] else "had not settled"
-    text = (
-        "Each round refits the actor to its own decoded weights. After "
-        f"{count(len(rows), 'round')} the decision {settled}. The first policy's decision, in "
-        f"/decoded, is typically {small(first.typical)} of wealth from the improved one (at worst "
-        f"{small(first.worst)}): that is its actor error."
-    )
+    settled = "settled" if result.attributes(group)["settled"] else "had not settled"
+    text = f"After {count(len(rows), 'further round')} of training the decision {settled}."
+    if result.best:
+        first = distance(result, "decoded/weights", "improved/decoded/weights")
+        text += (
+            f" The chosen policy's decision, in /decoded, is typically {small(first.typical)} of "
+            f"wealth from the improved one (at worst {small(first.worst)})."
+        )
     head = ["Round", "Weights moved by", "Gain in yearly return (bp)", "Kept"]
-    return Section("Improvement", [text, Table(head, rows, "± one standard error.")])
+    table: list[Block] = [Table(head, rows, "± one standard error.")] if rows else []
+    return Section("Improvement", [text, *table])
 
 
 def _evaluation_row(result: Result, policy: str) -> list[str]:

@@ -10,7 +10,7 @@ from .words import number, series, small
 
 ROUGH = 0.01  # an error of a percentage point of wealth in some weight
 _ROUNDING = 1e-12
-SOURCES = {"sampling": "sampling", "time step": "time-step", "actor": "actor"}
+SOURCES = {"sampling": "sampling", "time step": "time-step", "actor": "policy"}
 REMEDIES = {
     "sampling": "more harvest.paths, or a smaller harvest.tolerance",
     "time step": "more harvest.steps, with harvest.extrapolate",
@@ -22,9 +22,16 @@ _MEANINGS = {
     "actor": "How far the last round of improvement moved the weights",
     "total": "Distance from the closed-form optimum",
 }
+_BOUNDS = {
+    "sampling": "A 95% bound on the noise of the Monte Carlo estimate",
+    "time step": "How far the answer moves on a coarser grid",
+    "actor": "How far it moves under another policy: an earlier critic, or a better one",
+    "total": "A 95% bound on the distance from the optimum: the sum of the three",
+    "consumption": "The same total for consumption, as a share of it",
+}
 _UNMEASURED = {
-    "time step": "Not measured: set harvest.extrapolate to true",
-    "actor": "Not measured, and often the largest: set improve.rounds",
+    "time step": "Not measured: set tolerance",
+    "actor": "Not measured, and often the largest: set tolerance",
 }
 
 
@@ -67,10 +74,15 @@ def _doubt(result: Result, sizes: dict[str, Size]) -> str:
     missing = _unmeasured(sizes)
     counted = [sizes["total"]] if sizes["total"].measured else list(sizes.values())
     worst = np.nanmax([[size.typical, size.worst] for size in counted])
+    spending = sizes.get("consumption", Size()).worst
     if _left_out(result):
         return f"the job leaves out {series(_left_out(result))} demand"
     if worst > ROUGH:
         return f"a weight may be off by {_points(worst)}"
+    if spending > ROUGH:
+        return f"consumption may be off by {number(100 * spending, 2)}%"
+    if accuracy.states_totals(result):
+        return ""
     if missing and not sizes["total"].measured:
         return f"the {series(missing)} error{'s were' if missing[1:] else ' was'} not measured"
     if result.best and not result.attributes("improved")["settled"]:
@@ -97,16 +109,17 @@ def _largest(result: Result, sizes: dict[str, Size]) -> str:
         )
     if missing and not sizes["total"].measured:
         return f"{text} The {' or '.join(missing)} error may be far larger."
-    return text if known[name] < _ROUNDING else f"{text} To reduce it, use {REMEDIES[name]}."
+    remedy = "a smaller tolerance" if "tolerance" in result.job else REMEDIES[name]
+    return text if known[name] < _ROUNDING else f"{text} To reduce it, use {remedy}."
 
 
 def _error_table(result: Result, sizes: dict[str, Size]) -> Table:
-    meanings = dict(_MEANINGS)
+    meanings = dict(_BOUNDS if accuracy.states_totals(result) else _MEANINGS)
     if not result.best and accuracy.uses_closed_form(result):
         meanings["actor"] = "None: the policy is the closed form"
     rows = [
         [
-            name.capitalize(),
+            SOURCES[name].capitalize() if name == "actor" else name.capitalize(),
             small(size.typical),
             small(size.worst),
             (meanings if size.measured else _UNMEASURED)[name],
@@ -123,10 +136,10 @@ def _error_table(result: Result, sizes: dict[str, Size]) -> Table:
     return Table(["Error", "Typical", "Worst", "What it is"], rows, caption, (0, 3))
 
 
-def _notes(result: Result, sizes: dict[str, Size]) -> list[str]:
-    notes = []
-    if sizes["total"].measured:
-        total = _points(sizes["total"].worst)
+def _notes(result: Result) -> list[str]:
+    notes, exact = [], accuracy.from_closed_form(result)
+    if exact.measured:
+        total = _points(exact.worst)
         notes.append(f"The optimum is known in closed form. No weight is more than {total} off.")
     if result.best:
         notes.append("This page shows the weights after improvement, from /improved/decoded.")
@@ -149,7 +162,7 @@ def judge(result: Result, sizes: dict[str, Size]) -> Section:
             head = Section(f"Use with care: {doubt}", opening, "caution")
     elif doubt:
         head = Section(head.title, [*head.blocks, f"Also, {doubt}."], head.tone)
-    body: list[Block] = [_largest(result, sizes), *_notes(result, sizes)]
+    body: list[Block] = [_largest(result, sizes), *_notes(result)]
     return Section(head.title, [*head.blocks, *body, _error_table(result, sizes)], head.tone)
 
 
@@ -158,6 +171,6 @@ def without_decisions(result: Result) -> Section:
         title = "Adjoints only: there are no weights yet"
         advice = "costate decode turns these adjoints into weights, with their errors."
     else:
-        title = "An actor only: its error is not measured"
+        title = "A policy only: its error is not measured"
         advice = "Give this file as policy.file to costate run, which decodes and improves it."
     return fault(result) or Section(title, [*result.problems, advice], "caution")
