@@ -95,7 +95,8 @@ def test_extrapolation_removes_the_time_step_error_that_it_reports(tmp_path):
 def test_consumption_follows_its_ode(tmp_path, investor):
     investor = {"horizon": 8, "discount": 0.1, **investor}
     harvest = {"steps": 1024, "paths": 32, "extrapolate": True}
-    result = run(tmp_path, THREE_ASSETS, investor=investor, constraints={}, harvest=harvest)
+    job = {**THREE_ASSETS, "policy": EXPERIMENT["policy"]}
+    result = run(tmp_path, job, investor=investor, constraints={}, harvest=harvest)
     market, gamma = THREE_ASSETS["market"], investor["risk_aversion"]
     weights = np.linalg.solve(market["covariance"], market["excess_return"]) / gamma
     growth = market["rate"] + weights @ market["excess_return"] / 2
@@ -153,7 +154,8 @@ def test_a_missed_tolerance_and_too_few_samples_are_flagged(tmp_path, job):
     )
     assert set(capped["states/status"]) == {5}
     assert set(capped["states/paths"]) == {512}
-    few = run(tmp_path, job, harvest={"tolerance": 1, "paths": 16, "max_paths": 32}, status=3)
+    budget = {"tolerance": 1, "steps": 6, "paths": 16, "max_paths": 32}
+    few = run(tmp_path, job, harvest=budget, status=3)
     assert set(few["states/status"]) == {5}
 
 
@@ -254,6 +256,7 @@ def test_costs_and_shadow_prices_are_in_yearly_return(tmp_path):
 def test_extreme_investors_get_the_closed_form(tmp_path, gamma, wealth, horizon, steps):
     job = {**HEDGING, "investor": {"risk_aversion": gamma, "horizon": horizon}}
     harvest = {"steps": steps, "paths": 4096, "extrapolate": True}
+    job["policy"] = EXPERIMENT["policy"]
     result = run(tmp_path, job, states={"count": 4, "wealth": wealth}, harvest=harvest)
     miss = np.abs(result["decoded/weights"][:, 0] - optimum(result, job))
     assert np.all(miss < 5 * result["decoded/weights_se"][:, 0] + 2e-4)

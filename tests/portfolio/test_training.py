@@ -110,15 +110,19 @@ def test_an_actor_stands_still_far_outside_its_training_range(tmp_path):
 
 def test_improvement_turns_a_bad_actor_into_the_optimum(tmp_path):
     bad = write_actor(tmp_path / "bad.h5", random_layers([3, 6, 1]), "identity", horizon=1.5)
-    limits = {"max_weight": 50}
-    result = run(tmp_path, HEDGING, policy=bad, constraints=limits)
+    result = run(tmp_path, HEDGING, policy=bad)
     assert distance(result, "decoded") > 1e-2
     assert distance(result, "improved/decoded") < 2e-4
     assert distance(result, "improved/reference") < 1e-2
     stated = result["decoded/weights_error"][:]
     assert np.all(np.abs(result["decoded/weights"][:, 0] - optimum_of(result)) <= stated)
     assert np.all(result["states/status"][stated > 0.01] == 5)
-    deployed = run(tmp_path, HEDGING, name="deployed", policy={"file": "out.h5"}, constraints=limits)
+    
+
+def test_the_improved_policy_is_the_one_that_a_result_deploys(tmp_path):
+    job = {**HEDGING, "constraints": {"long_only": True}}
+    result = run(tmp_path, job, policy={"train": TINY_TRAINING})
+    deployed = run(tmp_path, job, name="deployed", policy={"file": "out.h5"}, harvest=QUICK)
     assert np.array_equal(deployed["reference/weights"], result["improved/reference/weights"])
 
 

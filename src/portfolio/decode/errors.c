@@ -21,6 +21,9 @@ static const double CORRECTION_SHARE = 0.1;
 
 static const double OVERSHOOT = 3;
 
+/* The error of a decision over the square of its policy's, as it is at long horizons. */
+static const double SECOND_ORDER = 2;
+
 /* The estimate, moved towards replicate g by `share` of the way. */
 static WealthAdjoints read_near(const Decider *decider, const double *record, size_t g,
                                 double share) {
@@ -147,6 +150,27 @@ static void add_move(const Decider *decider, double *record, AdjointFields field
         record[decider->row->error_parts[d] + cause] += share * largest[d];
 }
 
+/* A critic that has learned little may agree with its earlier self. Its own action is then far from
+ * the decoded one, and the decision's error is of second order in that distance. */
+static void add_own_miss(const Decider *decider, double *record) {
+    const StateRecord *row = decider->row;
+    WealthAdjoints adjoints = decider->adjoints;
+    double miss = 0, size = 1, rate = 0;
+    adjoints.hedging = true;
+    Hamiltonian plain =
+        hamiltonian_make(decider->model, NULL, record, &adjoints, decider->other_drift);
+    if (!qp_solve_nearby(decider->qp, plain.terms, decider->other_weights)) miss = INFINITY;
+    for (size_t i = 0; i < decider->model->assets; i++) {
+        miss = fmax(miss, fabs(decider->other_weights[i] - record[row->reference.weights + i]));
+        size = fmax(size, fabs(record[row->reference.weights + i]));
+    }
+    record[row->error_parts[DECIDED_WEIGHTS] + CAUSE_POLICY] += SECOND_ORDER * miss * miss / size;
+    if (!decider->model->problem->investor.consumes) return;
+    rate = share_of_rate(decider, record, record[row->reference.rate] - record[row->qp.rate]);
+    record[row->error_parts[DECIDED_CONSUMPTION] + CAUSE_POLICY] +=
+        SECOND_ORDER * (pow(miss / size, 2) + rate * rate);
+}
+
 static double total_of(const double *parts, unsigned causes) {
     double total = 0;
     for (size_t cause = 0; cause < CAUSES; cause++)
@@ -169,6 +193,8 @@ bool decider_find_errors(Decider *decider, double *record) {
     add_move(decider, record, row->fine, row->other_grid.lambda ? CORRECTION_SHARE : 1,
              CAUSE_TIME_STEP);
     add_move(decider, record, row->other_policy, 1, CAUSE_POLICY);
+    if (row->other_policy.lambda && decider->plan->settings.estimator == TILTED)
+        add_own_miss(decider, record);
     for (size_t d = 0; d < DECIDED; d++)
         record[row->total_error[d]] = total_of(record + row->error_parts[d], ~0U);
     return true;
