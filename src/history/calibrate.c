@@ -79,6 +79,7 @@ Status calibrator_fit(Calibrator *calibrator, const Window *window, Market *mark
                                  .first_date = history_date_at(history, window->first),
                                  .last_date = history_date_at(history, window->end - 1),
                                  .years = (double)(window->end - window->first) / per_year,
+                                 .periods = window->end - window->first,
                                  .latest_rate = NAN,
                                  .mean_shrinkage = calibrator->settings->mean_shrinkage};
     if (calibrator->cash.known) {
@@ -137,6 +138,28 @@ static Status check_definite(const History *history, const Market *market) {
                 history->path, market->asset_names[failed - 1]);
 }
 
+static Status measure_kurtosis(Arena *arena, const History *history, const Window *window,
+                               double **kurtosis) {
+    SCRATCH(scratch);
+    size_t n = history->assets;
+    double rows = (double)(window->end - window->first), *means = NULL, *squares = NULL;
+    TRY(NEW(&scratch, means, n));
+    TRY(NEW(&scratch, squares, n));
+    TRY(NEW(arena, *kurtosis, n));
+    for (size_t t = window->first; t < window->end; t++)
+        for (size_t i = 0; i < n; i++) means[i] += history->returns[t * n + i];
+    for (size_t i = 0; i < n; i++) means[i] /= rows;
+    for (size_t t = window->first; t < window->end; t++)
+        for (size_t i = 0; i < n; i++) {
+            double move = history->returns[t * n + i] - means[i], square = move * move;
+            squares[i] += square;
+            (*kurtosis)[i] += square * square;
+        }
+    for (size_t i = 0; i < n; i++)
+        (*kurtosis)[i] = rows * (*kurtosis)[i] / (squares[i] * squares[i]) - 3;
+    return OK;
+}
+
 /* Opens the calibrator on the dates that the names share, and checks its window. */
 static Status open_window(Arena *arena, Calibrator *calibrator, Window *window) {
     const HistorySettings *settings = calibrator->settings;
@@ -168,6 +191,7 @@ Status history_calibrate(Arena *arena, const HistorySettings *settings, double r
     TRY(calibrator_allocate(arena, &calibrator, history->assets, market));
     TRY(calibrator_fit(&calibrator, &window, market, calibration));
     TRY(check_definite(history, market));
+    TRY(measure_kurtosis(arena, history, &window, &calibration->kurtosis));
     for (size_t f = 0; f < market->factors; f++)
         if (calibration->floored[f])
             notice("%s: \"%s\" cannot be told from a random walk; its mean reversion is set to "

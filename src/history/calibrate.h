@@ -14,11 +14,14 @@ typedef struct Calibration {
     double shrinkage;                   /* the estimator's intensity */
     double latest_factors[MAX_FACTORS]; /* as known on the last date: the natural query state */
     double years;                       /* that the estimates rest on */
-    double latest_rate;                 /* of the series; NaN without one */
+    size_t periods;     /* the returns, once compounded to the predictors' frequency */
+    double *kurtosis;   /* each asset's, less 3; from history_calibrate only */
+    double latest_rate; /* of the series; NaN without one */
     double mean_factors[MAX_FACTORS];
     /* P, factors x factors. The errors of two assets' loadings have the covariance Sigma_ij P. */
     double precision[MAX_FACTORS * MAX_FACTORS];
-    double reversion_se[MAX_FACTORS];
+    double correction[MAX_FACTORS * MAX_FACTORS]; /* G, where the bias correction added C G to A */
+    double reversion_se[MAX_FACTORS], reversion_bias[MAX_FACTORS];
     bool floored[MAX_FACTORS]; /* the reversion is the least allowed, and not an estimate */
     double mean_shrinkage;
     bool means_given; /* by the job, and so without an error */

@@ -110,6 +110,7 @@ static Status count_distinct(const ColumnChoice *choice, const TableRow *row, si
  * of unlabelled ones. */
 static Status choose_rows(ColumnChoice *choice, const HeaderRows *block) {
     const TableRow *last = &block->rows[block->count - 1];
+    choice->layout->header = *last;
     size_t best = 0, candidates = 0, stated = choice->request->layout.header_line;
     for (const TableRow *row = block->rows; row <= last; row++) {
         const char *corner = row_cell(row, choice->layout->date_column);
@@ -130,11 +131,12 @@ static Status choose_rows(ColumnChoice *choice, const HeaderRows *block) {
         if (score > best || (score == best && !*corner)) best = score, choice->names = row;
         candidates++;
     }
-    if (candidates > 1 && !stated)
+    if (choice->names && candidates > 1 && !stated)
         notice("%s: of several header rows, line %zu is taken for the names; `header_line` "
                "chooses another",
                choice->reader->path, choice->names->line);
-    choice->layout->header = choice->fields ? *choice->fields : *choice->names;
+    if (choice->names) choice->layout->header = *choice->names;
+    if (choice->fields) choice->layout->header = *choice->fields;
     return OK;
 }
 

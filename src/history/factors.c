@@ -167,24 +167,16 @@ static Status fit_covariance(Arena *scratch, const Calibrator *calibrator, Facto
     return OK;
 }
 
-/* Least squares understates a persistence rho by (1 + 3 rho) / T (Kendall, 1954), and by up to
- * 5.4 / T as it nears 1. This is the ratio of the two, fitted to simulations. */
-static double near_unit_root(double rho, double rows) {
-    return 1 + 0.345 / (1 + rows * (1 - rho) / 4);
-}
-
-/* Solves rho = estimate + bias(rho) for each factor. */
+/* Least squares understates a persistence rho by (1 + 3 rho) / T (Kendall, 1954). This solves
+ * rho = estimate + bias(rho) for each factor. */
 static void correct_reversion(const FactorSample *sample, Market *market, Calibration *calibration,
                               double *rho) {
     double rows = (double)sample->rows, most = 1 - LEAST_REVERSION / rows;
     for (size_t f = 0; f < sample->factors; f++) {
         double estimate = 1 - market->mean_reversion[f] / sample->per_year;
-        rho[f] = fmin(estimate, most);
-        for (int round = 0; round < 30; round++)
-            rho[f] =
-                fmax(fmin(estimate + (1 + 3 * rho[f]) / rows * near_unit_root(rho[f], rows), most),
-                     -0.99);
+        rho[f] = fmax(fmin((rows * estimate + 1) / (rows - 3), most), -0.99);
         calibration->floored[f] = rho[f] == most;
+        calibration->reversion_bias[f] = (1 + 3 * rho[f]) / rows * sample->per_year;
         market->mean_reversion[f] = (1 - rho[f]) * sample->per_year;
     }
 }
@@ -192,24 +184,23 @@ static void correct_reversion(const FactorSample *sample, Market *market, Calibr
 /* The slopes' bias is -C D V^-1 / T (Stambaugh, 1999; Nicholls and Pope, 1988), where
  * V_fg = F_fg / (1 - rho_f rho_g), and D is diagonal with
  * D_f = 1 / (1 - rho_f) + rho_f / (1 - rho_f^2) + sum_g rho_g / (1 - rho_f rho_g). */
-static Status correct_slopes(Arena *scratch, const FactorSample *sample, const double *rho,
-                             Market *market) {
-    size_t n = sample->assets, k = sample->factors;
-    double rows = (double)sample->rows, variance[MAX_FACTORS * MAX_FACTORS], *bias = NULL;
-    TRY(NEW(scratch, bias, n * k));
+static Status correct_slopes(const FactorSample *sample, const double *rho, Market *market,
+                             Calibration *calibration) {
+    size_t k = sample->factors;
+    double variance[MAX_FACTORS * MAX_FACTORS], *correction = calibration->correction;
     for (size_t f = 0; f < k; f++) {
         double weight = 1 / (1 - rho[f]) + rho[f] / (1 - rho[f] * rho[f]);
         for (size_t g = 0; g < k; g++) {
             weight += rho[g] / (1 - rho[f] * rho[g]);
             variance[f * k + g] = market->factor_covariance[f * k + g] / (1 - rho[f] * rho[g]);
         }
-        weight *= near_unit_root(rho[f], rows) * sample->per_year / rows;
-        for (size_t i = 0; i < n; i++)
-            bias[i * k + f] = -weight * market->cross_covariance[i * k + f];
+        correction[f * k + f] = weight * sample->per_year / (double)sample->rows;
     }
-    if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', (int)k, (int)n, variance, (int)k, bias, (int)k))
+    int size = (int)k;
+    if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', size, size, variance, size, correction, size))
         return FAIL(BAD_INPUT, "the predictors are too alike for their bias to be corrected");
-    cblas_daxpy((int)(n * k), -1, bias, 1, market->loading, 1);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)sample->assets, size, size, 1,
+                market->cross_covariance, size, correction, size, 1, market->loading, size);
     return OK;
 }
 
@@ -223,6 +214,7 @@ static Status set_precision(const FactorSample *sample, double *gram, const Mark
         calibration->reversion_se[f] =
             sqrt(scale * market->factor_covariance[f * k + f] / sample->spread[f]);
     }
+    calibration->periods = sample->rows;
     calibration->years = rows / sample->per_year;
     if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', (int)k, (int)k, gram, (int)k,
                            calibration->precision, (int)k))
@@ -249,5 +241,5 @@ Status factors_fit(const Calibrator *calibrator, const Window *window, Market *m
     TRY(set_precision(&sample, gram, market, calibration));
     if (!corrected) return OK;
     correct_reversion(&sample, market, calibration, rho);
-    return correct_slopes(&scratch, &sample, rho, market);
+    return correct_slopes(&sample, rho, market, calibration);
 }

@@ -71,7 +71,7 @@ static bool find_dates(const TableRow *row, const TableRow *header, const Layout
     for (size_t p = 0; p < LENGTH(parts); p++)
         *parts[p] = p < stated->date_column_count ? row_find(header, stated->date_columns[p])
                                                   : TABLE_ABSENT;
-    for (size_t p = 0; p < stated->date_column_count; p++)
+    for (size_t p = 0; p < LENGTH(parts) && p < stated->date_column_count; p++)
         if (*parts[p] == TABLE_ABSENT) return false;
     if (stated->date_column_count) return layout_date(layout, row).form != FORM_NONE;
     if ((layout->date_column = find_calendar_date(row, headed)) != TABLE_ABSENT) return true;
@@ -167,7 +167,8 @@ Status layout_read(Arena *arena, TableReader *reader, const SheetRequest *reques
         bool open = (line = row->line) > stated->header_line;
         if (open && block.count && find_dates(row, header, stated, layout)) break;
         if (!open || !block.count || !row_is_live_quote(reader, layout->date_column)) {
-            if (open && !stated->date_column_count) TRY(check_not_damaged(reader, header));
+            if (open && !stated->date_column_count && !stated->header_line)
+                TRY(check_not_damaged(reader, header));
             TRY(add_to_header(arena, reader, stated->header_line, &block));
         }
         TRY(reader_next(reader));

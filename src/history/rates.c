@@ -94,10 +94,10 @@ static bool is_rate_like(const Predictors *predictors, const Window *window, siz
         "tbl", "tb3", "tbill", "bill",  "rate",    "rf",    "yield", "libor", "sofr",  "euribor",
         "dgs", "dtb", "dff",   "gs1",   "fedfund", "sonia", "eonia", "estr",  "lty",   "aaa",
         "baa", "irx", "tnx",   "selic", "cash",    "zins",  "taux",  "tasa",  "treas", NULL};
-    static const char *const OTHERS[] = {"div",  "dp",    "dy",   "d/p",  "ep",     "e/p",
-                                         "earn", "spre",  "term", "tms",  "dfy",    "def",
-                                         "infl", "unemp", "unr",  "exch", "growth", "cpi",
-                                         "vol",  "var",   "vix",  "cred", NULL};
+    static const char *const OTHERS[] = {"div",  "dp",   "dy",     "d/p", "ep",  "e/p",  "earn",
+                                         "spre", "term", "tms",    "dfy", "def", "infl", "unemp",
+                                         "unr",  "exch", "growth", "cpi", "vol", "var",  "vix",
+                                         "cred", "b/m",  "cape",   "p/",  NULL};
     const char *name = predictors->names[factor];
     double count = 0, sum = 0, squares = 0, changes = 0, low = INFINITY, high = -INFINITY;
     double before = NAN;
@@ -117,8 +117,9 @@ static bool is_rate_like(const Predictors *predictors, const Window *window, siz
     double mean = sum / count, variance = squares / count - mean * mean;
     double reversion = per_year * changes / count / (2 * variance);
     if (mentions(name, RATES)) return low > -2 && high < 100 && reversion < 6;
-    return low > -0.01 && high < USUAL_RATE && mean > 0.005 && variance > mean * mean / 4 &&
-           reversion < 1;
+    double unit = mean > 1.5 ? 100 : 1; /* percent */
+    return low > -0.01 * unit && high < (unit > 1 ? 25 : 0.5) && mean > 0.005 &&
+           mean < 0.2 * unit && variance > mean * mean / 9 && reversion < 1;
 }
 
 Status predictors_check_rates(const Calibrator *calibrator, const Window *window) {

@@ -7,24 +7,25 @@
 static bool is_bookkeeping(const Sheet *sheet, size_t column) {
     static const char *const WORDS[] = {"year",    "quarter",     "month", "week",
                                         "weekday", "day of week", "hour",  NULL};
-    size_t years = 0, months = 0, days = 0, steps = 0, rising = 0, rows = sheet->rows;
-    const double *values = sheet->values + column;
+    size_t years = 0, months = 0, days = 0, ups = 0, downs = 0, rising = 0, gaps = 0;
+    size_t rows = sheet->rows;
+    double before = NAN;
     for (size_t t = 0; t < rows; t++) {
-        double value = values[t * sheet->columns],
-               before = t ? values[(t - 1) * sheet->columns] : NAN;
-        if (value != floor(value)) return false;
+        double value = sheet->values[t * sheet->columns + column];
+        gaps += isnan(value) != 0; /* as the 0 that starts a count is among prices */
+        if (gaps > 1 || value - floor(value) > 0) return false;
         Date date = sheet->dates[t], year = date / 10000, month = date / 100 % 100;
         years += value == year;
         months += value == month;
         days += value == date % 100;
-        steps += fabs(value - before) == 1;
+        ups += value == before + 1;
+        downs += value == before - 1;
         rising += value > before && value > 1e7;
+        before = value;
     }
-    bool counts = 10 * steps >= 9 * rows &&
-                  fabs(values[0] - values[(rows - 1) * sheet->columns]) >= (double)steps;
-    return heading_rank(sheet->names[column], WORDS) != TABLE_ABSENT ||
-           (rows >= 10 &&
-            (years == rows || months == rows || days == rows || counts || rising + 1 == rows));
+    if (heading_rank(sheet->names[column], WORDS) != TABLE_ABSENT) return true;
+    return rows >= 10 && (years == rows || months == rows || days == rows || rising + 1 == rows ||
+                          10 * (size_max(ups, downs) + 2) >= 9 * rows);
 }
 
 static void keep_columns(Sheet *sheet, ColumnTally *tallies, const bool *dropped) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "history/calibrate.h"
+#include "history/errors.h"
 
 static void print_notice(const char *text) {
     fprintf(stderr, "notice: %s\n", text);
@@ -17,7 +17,8 @@ static void print_values(const char *name, const double *values, size_t count) {
     printf("\n");
 }
 
-static void print_market(const Market *market, const Calibration *calibration) {
+static void print_market(const Market *market, const Calibration *calibration,
+                         const MarketErrors *errors) {
     size_t n = market->assets, k = market->factors;
     printf("names");
     for (size_t i = 0; i < n; i++) printf("\t%s", market->asset_names[i]);
@@ -32,8 +33,8 @@ static void print_market(const Market *market, const Calibration *calibration) {
     print_values("factor_covariance", market->factor_covariance, k * k);
     print_values("mean_reversion", market->mean_reversion, k);
     print_values("long_run_mean", market->long_run_mean, k);
-    print_values("precision", calibration->precision, k * k);
-    print_values("reversion_se", calibration->reversion_se, k);
+    print_values("loading_se", errors->loading_se, n * k);
+    print_values("mean_reversion_se", errors->mean_reversion_se, k);
     print_values("latest_factors", calibration->latest_factors, k);
 }
 
@@ -82,8 +83,10 @@ int main(int count, char **words) {
     Calibration calibration;
     notice_set_handler(print_notice);
     Status status = history_calibrate(&arena, &settings, rate, &market, &calibration);
+    MarketErrors errors;
+    if (status == OK) status = market_errors(&arena, &market, &calibration, &errors);
     if (status == OK)
-        print_market(&market, &calibration);
+        print_market(&market, &calibration, &errors);
     else
         fprintf(stderr, "%s\n", error_message());
     return (int)status;

@@ -6,24 +6,13 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from history_support import calibrate, run
 from numpy.testing import assert_allclose
 from sklearn.covariance import ledoit_wolf
-from support import BUILD, ROOT, launch
+from support import ROOT
 
 DATA = next((p / "shared/data" for p in ROOT.parents if (p / "shared/data").is_dir()), None)
 needs_data = pytest.mark.skipif(DATA is None, reason="the outside data sets are not here")
-
-
-def run(status, *words, **keys):
-    words = [*words, *(f"{key}={value}" for key, value in keys.items())]
-    return launch(BUILD / "tests/history_market", *words, status=status, errors="replace")
-
-
-def calibrate(*words, **keys):
-    rows = [line.split("\t") for line in run(0, *words, **keys).stdout.splitlines()]
-    market = {k: v if k in ("names", "dates") else np.array(v, float) for k, *v in rows}
-    market["covariance"] = market["covariance"].reshape(len(market["names"]), -1)
-    return market
 
 
 def random_returns(rows=60, names=3):

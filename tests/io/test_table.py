@@ -43,6 +43,8 @@ def labelled(rows):
         VECTOR.replace("1234.5", '"1,234.5"').replace("0.05", "5%"),
         "Expected returns, yearly\n\n" + VECTOR + "\nSource: our own model\n",
         VECTOR.split("\n", 1)[1],
+        "Details,Values\n" + VECTOR.replace("alpha\n", "alpha\n,(p.a.)\n").replace("-0.25", "0.25-"),
+        "name,ticker,alpha,notes\nA Ltd,0700,0.05\nB,ON,-0.25,new\nC,NA,1234.5\nD,BRK/B\u00a0,2\n",
         "0700,ON,NA,BRK/B\n0.05,-0.25,1234.5,2",
     ],
 )
@@ -79,6 +81,8 @@ def test_streams_and_text_tables_leave_out_notes(dump):
     ("form", "content", "words"),
     [
         ("vector", VECTOR.replace("0.05", "NaN"), 'line 2, column 2: "NaN"'),
+        ("vector", "id,name,w\nA,A Ltd,NaN\nB,B Ltd,0.1\n", 'line 2, column 3: "NaN"'),
+        ("matrix", "id,A,B\nA,oops,0.1\nB,0.1,0.2\n", 'line 2, column 2: "oops"'),
         ("vector", "A,0.1x\nB,0.1\n", 'line 1, column 2: "0.1x"'),
         ("vector", "A,0.o5\nB,0.1\n", "line 1, column 2"),
         ("vector", "A,0.1\nB,0.2\nC\n", "line 3, column 2"),

@@ -89,6 +89,10 @@ static int compare_text(const void *a, const void *b) {
     return strcmp(((const IndexedLabel *)a)->text, ((const IndexedLabel *)b)->text);
 }
 
+static int compare_caseless(const void *a, const void *b) {
+    return strcasecmp(((const IndexedLabel *)a)->text, ((const IndexedLabel *)b)->text);
+}
+
 static int compare_entries(const void *a, const void *b) {
     const IndexedLabel *left = a, *right = b;
     int order = compare_text(a, b);
@@ -159,17 +163,33 @@ static Status refuse_mismatch(const NameList *missing, const NameList *extra, co
                 missing->count ? "missing" : "unknown", list->text);
 }
 
-/* The one unused label that differs from the name only in letter case. Case can tell securities
- * apart, so this is asked only where the two lists must pair off. */
-static size_t claim_other_case(char *const *labels, size_t count, const char *name, bool *used) {
-    size_t found = TABLE_ABSENT;
-    for (size_t i = 0; i < count; i++) {
-        if (used[i] || strcasecmp(labels[i], name) != 0) continue;
-        if (found != TABLE_ABSENT) return TABLE_ABSENT;
-        found = i;
+/* Gives each name that is still missing the one free label that differs from it only in letter
+ * case. With `shared`, several names may have the same. */
+static Status match_other_case(char *const *labels, size_t label_count, char *const *names,
+                               size_t count, bool shared, bool *used, size_t *position) {
+    SCRATCH(scratch);
+    IndexedLabel *free_labels = NULL;
+    size_t free_count = 0;
+    TRY(NEW(&scratch, free_labels, label_count));
+    for (size_t i = 0; i < label_count; i++) {
+        if (used[i]) continue;
+        free_labels[free_count].index = i;
+        TRY(normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, labels[i],
+                      &free_labels[free_count++].text));
     }
-    if (found != TABLE_ABSENT) used[found] = true;
-    return found;
+    qsort(free_labels, free_count, sizeof(IndexedLabel), compare_caseless);
+    for (size_t i = 0; i < count; i++) {
+        IndexedLabel key = {0};
+        if (position[i] != TABLE_ABSENT) continue;
+        TRY(normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, names[i], &key.text));
+        const IndexedLabel *found =
+            bsearch(&key, free_labels, free_count, sizeof(IndexedLabel), compare_caseless);
+        if (!found || (used[found->index] && !shared)) continue;
+        if (found > free_labels && !compare_caseless(found, found - 1)) continue;
+        if (found + 1 < free_labels + free_count && !compare_caseless(found, found + 1)) continue;
+        used[position[i] = found->index] = true;
+    }
+    return OK;
 }
 
 Status table_match_labels(char *const *labels, size_t label_count, char *const *names, size_t count,
@@ -182,6 +202,7 @@ Status table_match_labels(char *const *labels, size_t label_count, char *const *
     TRY(sort_labels(&scratch, labels, label_count, &sorted, &repeat));
     if (repeat) return FAIL(BAD_INPUT, "the %s \"%.60s\" is repeated", noun, repeat->text);
     NameList missing = {0}, extra = {0};
+    size_t matched = 0;
     for (size_t i = 0; i < count; i++) {
         IndexedLabel key = {0};
         TRY(normalise(&scratch, PLAIN, names[i], &key.text));
@@ -189,12 +210,16 @@ Status table_match_labels(char *const *labels, size_t label_count, char *const *
             bsearch(&key, sorted, label_count, sizeof(IndexedLabel), compare_text);
         position[i] = found ? found->index : TABLE_ABSENT;
         if (found) used[found->index] = true;
+        matched += found != NULL;
     }
-    for (size_t i = 0; i < count && !(allow & TABLE_ALLOW_MISSING); i++) {
-        if (position[i] == TABLE_ABSENT && label_count == count && !missing.count)
-            position[i] = claim_other_case(labels, label_count, names[i], used);
+    /* Case can tell securities apart, so it is overlooked only where the lists would otherwise
+     * disagree, or share no name at all. */
+    bool lax = allow == (TABLE_ALLOW_MISSING | TABLE_ALLOW_EXTRA);
+    if (matched < count &&
+        (!matched || (!lax && label_count == count) || !(allow & TABLE_ALLOW_EXTRA)))
+        TRY(match_other_case(labels, label_count, names, count, lax, used, position));
+    for (size_t i = 0; i < count && !(allow & TABLE_ALLOW_MISSING); i++)
         if (position[i] == TABLE_ABSENT) list_name(&missing, names[i]);
-    }
     for (size_t i = 0; i < label_count; i++)
         if (!used[i] && !(allow & TABLE_ALLOW_EXTRA)) list_name(&extra, labels[i]);
     return refuse_mismatch(&missing, &extra, noun);

@@ -27,6 +27,9 @@ static Status choose_header(Grid *grid, const TableRow *last, const TableRow *pr
         grid->header = *last;
         return OK;
     }
+    if (last->padded && last->count + 1 == width && previous->count >= width && !prose &&
+        !note_is_prose(previous->cells[0]))
+        return reader_number(&grid->reader, last, last->count, &(double){0});
     bool under_header =
         previous->cells && previous->count == width && !note_is_prose(previous->cells[0]);
     bool harmless = prose || grid->first.after_blank || (last->count == 1 && !last->padded) ||
@@ -37,22 +40,33 @@ static Status choose_header(Grid *grid, const TableRow *last, const TableRow *pr
                    grid->first.line, width);
 }
 
-/* A wordy row under a header of its own width is a row of damaged cells. */
-static Status check_no_second_header(const Grid *grid, const TableRow *previous) {
-    const TableRow *header = &grid->header;
-    if (!header->count || header->after_blank || previous->count != header->count) return OK;
-    if (note_is_prose(previous->cells[0]) ||
-        (header->count == 1 && previous->line + 1 < header->line))
+/* A wordy row under a header of its own width is a row of damaged cells, unless it starts as a
+ * header does. */
+static Status check_no_second_header(const Grid *grid, const TableRow *last,
+                                     const TableRow *previous) {
+    size_t width = grid->model.count, count = last->count;
+    if (!count || last->after_blank || previous->count != count || count + 1 < width) return OK;
+    if (note_is_prose(previous->cells[0]) || (count == 1 && previous->line + 1 < last->line))
         return OK;
-    return reader_refuse(&grid->reader, header, header->count > 1, "is not a finite number");
+    if (count > 1 && heading_names_labels(last->cells[0]) &&
+        !heading_names_labels(previous->cells[0]))
+        return OK;
+    if (count != width && (width <= 2 || last->padded || count > width + 1)) return OK;
+    size_t column = count - 1;
+    for (size_t c = column; c > 0; c--)
+        if (number_is_valid(row_cell(&grid->model, c))) column = c;
+    return reader_refuse(
+        &grid->reader, last, column,
+        "is not a finite number; mend it, or remove the line if it is a second header");
 }
 
 /* Under a header, a column that starts with words holds names or remarks, and so does one that only
  * the header reaches. Of those, a column of tickers or else the first gives the labels. */
 static Status pass_over_text(Arena *arena, Grid *grid, TableRow *last) {
     const TableRow *row = &grid->model;
-    bool remarks = last->count == row->count + 1 && heading_names_remarks(last->cells[row->count]);
-    bool headed = last->count == row->count || remarks;
+    bool remarks = last->cells && last->count == row->count + 1 &&
+                   heading_names_remarks(last->cells[row->count]);
+    bool headed = last->cells && (last->count == row->count || remarks);
     size_t lead = 0;
     if (remarks) TRY(row_widen(arena, &grid->model, last->count));
     TRY(NEW(arena, grid->columns, row->count));
@@ -103,11 +117,12 @@ static Status read_head(Arena *arena, Grid *grid) {
         previous = last;
         TRY(reader_keep(arena, reader, reader->row.count, &last));
         TRY(reader_next(reader));
+        if (note_skips_units(reader->path, &reader->row)) TRY(reader_next(reader));
     }
     TRY(reader_keep(arena, reader, reader->row.count, &grid->model));
+    TRY(check_no_second_header(grid, &last, &previous));
     TRY(pass_over_text(arena, grid, &last));
-    TRY(choose_header(grid, &last, &previous));
-    return check_no_second_header(grid, &previous);
+    return choose_header(grid, &last, &previous);
 }
 
 static Status read_row(Arena *arena, Grid *grid, List *values, List *leads, List *lines) {

@@ -1,6 +1,7 @@
 /* Tells titles and footers from rows. In doubt a line is a row, so that damage gets a message. */
 #include <string.h>
 
+#include "core/name.h"
 #include "io/table/reader.h"
 
 static size_t count_words(const char *text) {
@@ -43,6 +44,19 @@ bool note_is_wordy(const TableRow *row) {
         words |= !number_is_missing(cell) && (i > 0 || row->count == 1);
     }
     return words;
+}
+
+bool note_skips_units(const char *path, const TableRow *row) {
+    static const char *const UNITS[] = {"",     "unit", "units", "years", "fraction", "per year",
+                                        "p.a.", "$",    "usd",   "eur",   "gbp",      NULL};
+    for (size_t i = 0; i < row->count; i++) {
+        const char *cell = row->cells[i] + strspn(row->cells[i], "([");
+        if (heading_rank(NAME("%.*s", (int)strcspn(cell, ")]:"), cell), UNITS) == TABLE_ABSENT)
+            return false;
+    }
+    if (row->count < 2) return false;
+    notice("%s, line %zu is a row of units, and is skipped", path, row->line);
+    return true;
 }
 
 bool note_starts_footer(const TableReader *reader, size_t width) {

@@ -126,6 +126,8 @@ static bool parse_with(const char *text, char decimal, double *value) {
         skip_space(&text);
         if (skip(&text, "%"))
             number.exponent -= 2;
+        else if (!negative && !bracketed && skip(&text, "-"))
+            negative = true;
         else
             skip_currency(&text);
         if ((bracketed && (negative || !skip(&text, ")"))) || *text) return false;

@@ -69,6 +69,10 @@ bool cell_is_words(const char *text);
 /* Whether a row holds no data, whole or damaged. */
 bool note_is_wordy(const TableRow *row);
 
+/* Whether a row under a header gives only units, such as "-" or "(years)", and none that would
+ * rescale the numbers. If so, a notice says that it is skipped. */
+bool note_skips_units(const char *path, const TableRow *row);
+
 /* Whether the current row starts the footer of a table of `width` columns. */
 bool note_starts_footer(const TableReader *reader, size_t width);
 

@@ -74,6 +74,8 @@ Status table_stream_next(TableStream *stream, double *values, size_t *line) {
     TableReader *reader = &stream->reader;
     *line = 0;
     TRY(reader_next(reader));
+    if (reader->row.line == stream->header.line + 1 && note_skips_units(reader->path, &reader->row))
+        TRY(reader_next(reader));
     if (!reader->row.count) return OK;
     Status status = read_values(stream, values);
     if (status != OK && note_starts_footer(reader, stream->header.count))

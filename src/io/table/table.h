@@ -74,6 +74,8 @@ Status table_read_text(Arena *arena, const char *path, TextTable *table);
 
 /* The column whose cell in row 0 is that heading, or TABLE_ABSENT. */
 size_t table_text_column(const TextTable *table, const char *heading);
+/* Whether a column under a header holds words and no number, or is headed as remarks are. */
+bool table_text_is_remarks(const TextTable *table, size_t column);
 Status table_text_number(const TextTable *table, size_t row, size_t column, double *value);
 
 /* ---- Streams: named columns of finite numbers, row by row in constant memory ---- */

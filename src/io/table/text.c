@@ -22,8 +22,21 @@ static bool is_note(const TableRow *row, const TableRow *neighbour, bool apart) 
     return row->count < neighbour->count && !strchr(neighbour->cells[0], ' ');
 }
 
+/* Names the labels and something that goes with them. */
+static bool is_plain_header(const TableRow *row) {
+    static const char *const OTHERS[] = {"year", "min", "max", "group", "sector", NULL};
+    bool labels = false, others = false;
+    for (size_t i = 0; i < row->count; i++) {
+        labels |= heading_names_labels(row->cells[i]);
+        others |= heading_rank(row->cells[i], OTHERS) != TABLE_ABSENT;
+    }
+    return labels && others;
+}
+
 static size_t count_titles(const TableRow *rows, size_t count) {
     size_t reach = size_min(count - 1, TABLE_MAX_NOTES), titles = 0;
+    for (size_t i = 0; i <= reach && note_is_wordy(&rows[i]); i++)
+        if (is_plain_header(&rows[i])) return i;
     for (size_t i = 0; i <= reach; i++) {
         if (heading_names_labels(rows[i].cells[0])) return i;
         if (rows[i].count > 1 && !note_is_prose(rows[i].cells[0])) break;
@@ -72,7 +85,12 @@ Status table_read_text(Arena *arena, const char *path, TextTable *table) {
     TRY(reader_open(&scratch, path, reader));
     TRY(read_rows(arena, reader, list));
     size_t titles = count_titles(list->items, list->count), count = list->count - titles;
-    const TableRow *rows = (TableRow *)list->items + titles;
+    TableRow *rows = (TableRow *)list->items + titles;
+    if (count > 1 && note_skips_units(path, &rows[1])) {
+        rows[1] = rows[0];
+        rows++;
+        count--;
+    }
     *table =
         (TextTable){.path = path, .rows = count - count_footers(rows, count), .reader = reader};
     return fill_table(arena, reader, rows, table);
@@ -87,4 +105,14 @@ Status table_text_number(const TextTable *table, size_t row, size_t column, doub
                       .count = table->columns,
                       .line = table->lines[row]};
     return reader_number(table->reader, &cells, column, value);
+}
+
+bool table_text_is_remarks(const TextTable *table, size_t column) {
+    size_t words = 0;
+    for (size_t row = 1; row < table->rows; row++) {
+        const char *cell = table->cells[row * table->columns + column];
+        if (*cell && !cell_is_words(cell)) return heading_names_remarks(table->cells[column]);
+        words += *cell != '\0';
+    }
+    return words || heading_names_remarks(table->cells[column]);
 }

@@ -96,6 +96,13 @@ typedef struct {
     size_t name, min, max, *assets;
 } Columns;
 
+static bool is_remarks(const TextTable *table, size_t column, Labels assets) {
+    if (!table_text_is_remarks(table, column)) return false;
+    for (size_t i = 0; i < assets.count; i++)
+        if (table_same_heading(cell(table, 0, column), assets.names[i])) return false;
+    return true;
+}
+
 static Status find_limit_columns(Arena *arena, const TextTable *table, Labels assets,
                                  Columns *columns) {
     columns->name = find_column(table, (const char *[]){"name", "limit", NULL}, 0);
@@ -109,7 +116,8 @@ static Status find_limit_columns(Arena *arena, const TextTable *table, Labels as
     TRY(NEW(arena, source, table->columns));
     TRY(NEW(arena, columns->assets, assets.count));
     for (size_t c = 0; c < table->columns; c++)
-        if (c != columns->name && c != columns->min && c != columns->max)
+        if (c != columns->name && c != columns->min && c != columns->max &&
+            !is_remarks(table, c, assets))
             labels[count] = cell(table, 0, c), source[count++] = c;
     TRY(table_match_labels(labels, count, assets.names, assets.count, "asset", TABLE_ALLOW_MISSING,
                            columns->assets));

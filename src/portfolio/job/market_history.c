@@ -136,6 +136,7 @@ Status market_from_history(Arena *arena, Job *job, Market *market, double **late
     TRY(job_default(job, "market.history.first_date", "\"%s\"", used->first_date.text));
     TRY(job_default(job, "market.history.last_date", "\"%s\"", used->last_date.text));
     TRY(job_default(job, "market.history.periods_per_year", "%.17g", used->periods_per_year));
+    market->calibration = used;
     if (market->factors) *latest = used->latest_factors;
     return OK;
 }

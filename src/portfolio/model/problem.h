@@ -15,6 +15,7 @@ typedef struct {
     double initial[MAX_FACTORS];                         /* today's factors */
     double factor_covariance[MAX_FACTORS * MAX_FACTORS]; /* k x k */
     char **asset_names, **factor_names;                  /* on rank 0 only */
+    const struct Calibration *calibration; /* likewise; null unless a history was just fitted */
 } Market;
 
 typedef struct {

@@ -141,9 +141,9 @@ static const Stage PROBLEM_STAGE = {
 static const Stage HOLDINGS_STAGE = {.group = "reference/kkt_residual",
                                      .summarise = summarise_first_states};
 
-static const Stage *const STAGES[] = {&PROBLEM_STAGE,  &TRAIN_STAGE,    &CRITIC_STAGE,
-                                      &HARVEST_STAGE,  &DECODE_STAGE,   &IMPROVED_HARVEST_STAGE,
-                                      &EVALUATE_STAGE, &HOLDINGS_STAGE, NULL};
+static const Stage *const STAGES[] = {
+    &PROBLEM_STAGE,          &TRAIN_STAGE,    &CRITIC_STAGE,      &HARVEST_STAGE,  &DECODE_STAGE,
+    &IMPROVED_HARVEST_STAGE, &EVALUATE_STAGE, &CALIBRATION_STAGE, &HOLDINGS_STAGE, NULL};
 
 const Family PORTFOLIO_FAMILY = {.section = "portfolio",
                                  .keys = PORTFOLIO_KEYS,

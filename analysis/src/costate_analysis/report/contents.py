@@ -2,7 +2,7 @@
 
 from .. import accuracy
 from ..result import Result
-from . import allocation, backtest, checks, diffusion, learning, policy, run, verdict
+from . import allocation, backtest, checks, diffusion, learning, market, policy, run, verdict
 from .page import Section
 from .sample import Sample
 
@@ -25,6 +25,7 @@ def _portfolio(result: Result) -> list[Section | None]:
     sample = Sample(result)
     return [
         allocation.allocation(sample),
+        market.calibration(result),
         allocation.demand(sample),
         policy.policy(sample),
         checks.decoders(sample),
