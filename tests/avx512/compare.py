@@ -1,8 +1,9 @@
 """The verdict of scripts/avx512: compare.py FOLDER NAME...
 
 Each array must match AVX2's to TOLERANCE of its largest value, plus FLOOR. Some magnify float32's
-rounding, as a ratio to a tiny standard error does. The portable width measures that: an array may
-differ SLACK times as much as it does there, but never by more than MOST.
+rounding, as a ratio to a tiny standard error does, or a weight that the loss hardly depends on. The
+portable width measures that: an array may differ SLACK times as much as it does there. The report
+counts those for which that is over LOOSE, and so says little. Decisions never get over DECISIONS.
 """
 
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-TOLERANCE, FLOOR, SLACK, MOST = 1e-5, 1e-8, 10, 0.05
+TOLERANCE, FLOOR, SLACK, LOOSE, DECISIONS = 1e-5, 1e-8, 10, 0.05, 1e-4
 WIDTHS = ("avx2", "avx512", "portable")
 
 
@@ -45,13 +46,12 @@ def judge_job(folder, name):
     expected, found, portable = (numbers(folder / width / f"{name}.h5", width) for width in WIDTHS)
     rows = []
     for key, values in expected.items():
-        allowed = np.clip(SLACK * distance(values, portable.get(key)), TOLERANCE, MOST)
+        most = DECISIONS if key.endswith("decoded/weights") else 1e9
+        allowed = np.clip(SLACK * distance(values, portable.get(key)), TOLERANCE, most)
         rows.append((distance(values, found.get(key)), allowed, key))
     apart, allowed, key = max(rows, key=lambda row: row[0] / row[1])
-    return (
-        apart <= allowed,
-        f"{len(rows)} arrays; worst {key}: {apart:.1e} of {allowed:.1e} allowed",
-    )
+    counts = f"{len(rows)} arrays, {sum(row[1] > LOOSE for row in rows)} loose"
+    return apart <= allowed, f"{counts}; worst {key}: {apart:.1e} of {allowed:.1e} allowed"
 
 
 def judge(folder, name):

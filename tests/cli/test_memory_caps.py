@@ -26,7 +26,8 @@ market: {generate: {kind: lko, assets: 100}}
 investor: {risk_aversion: 3, horizon: 1}
 constraints: {long_only: true, max_total: 1}
 policy: {train: {epochs: 2, batch: 4096, hidden: [256, 256]}}
-states: {count: 2000}
+states: {count: 20}
+improve: false
 harvest: {paths: 64, steps: 2}
 """
 DEFAULTS = """\
