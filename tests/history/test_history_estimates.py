@@ -3,7 +3,6 @@
 import h5py
 import numpy as np
 import pandas as pd
-import pytest
 from backtest_support import run_backtest
 from costate_analysis import open_result
 from costate_analysis.report import market as report
@@ -42,7 +41,10 @@ def test_the_slopes_bias_falls_and_its_intervals_cover(tmp_path):
     for seed in range(200):
         market = calibrate(**persistent(tmp_path, seed), correct_bias=1)
         corrected[seed], errors[seed] = market["loading"][0] - 0.1, market["loading_se"][0]
-        y, r = (np.loadtxt(tmp_path / f, delimiter=",", skiprows=1, usecols=1) for f in ("y.csv", "r.csv"))
+        y, r = (
+            np.loadtxt(tmp_path / f, delimiter=",", skiprows=1, usecols=1)
+            for f in ("y.csv", "r.csv")
+        )
         plain[seed] = 12 * np.polyfit(y[1:-1], r[1:], 1)[0] - 0.1
     covered = np.mean(np.abs(corrected) < 1.96 * errors)
     print(f"bias {plain.mean():.4f} to {corrected.mean():.4f}; intervals cover {covered}")
@@ -124,7 +126,9 @@ def test_the_weights_error_includes_the_hedge(tmp_path):
     history = {"returns": "r.csv", "predictors": PREDICTOR}
     investor = {"risk_aversion": 5, "horizon": 10}
     states = {"count": 1, "wealth": 1, "horizon": 10, "factors": [[0, 0]]}
-    job = write_job(tmp_path, history, {"factors": {"initial": [0]}}, investor=investor, states=states)
+    job = write_job(
+        tmp_path, history, {"factors": {"initial": [0]}}, investor=investor, states=states
+    )
     fits = []
     for seed in range(12):
         persistent(tmp_path, seed, rho=0.9, slope=0.4)
@@ -136,6 +140,8 @@ def test_the_weights_error_includes_the_hedge(tmp_path):
         blocks = report.calibration(result).blocks
     assert "1980-03 to 2010-01" in blocks[0]
     assert f"{100 * fits[-1]['weights_error']:.1f}%" in blocks[1]
-    assert blocks[-1].rows[-1][1].startswith(f"{fits[-1]['loading'][0, 0]:.3g} ± ")
+    assert blocks[-1].rows[-1][1] == "{:.3g} ± {:.2g}".format(
+        *(fits[-1][k].item() for k in ("loading", "loading_se"))
+    )
     ratio = np.mean([fit["weights_se"] for fit in fits]) / np.std([fit["weights"] for fit in fits])
     assert 0.7 < ratio < 2

@@ -73,7 +73,8 @@ DAILY_FORMS = {
     "live_quote": DAILY.to_csv() + "15:59,1,2,3\n",
     "long": LONG.to_csv(index=False),
     "split_rows": pd.concat([DAILY[["S0"]], DAILY[["S1", "S2"]]]),
-    "merged_fields": ",Open,,,Close,,\n,S0,S1,S2,S0,S1,S2\n" + body(pd.concat([2 + DAILY, DAILY], axis=1)),
+    "merged_fields": ",Open,,,Close,,\n,S0,S1,S2,S0,S1,S2\n"
+    + body(pd.concat([2 + DAILY, DAILY], axis=1)),
 }
 
 
@@ -85,7 +86,9 @@ def test_a_daily_layout_gives_the_clean_market(save, form):
     assert_allclose(market["excess_return"], mean_of(DAILY), atol=1e-12)
 
 
-@pytest.mark.parametrize("form", ["%Y.%m", "%Y年%m月", "%b %Y", "%m.%Y", "%Y,%m", "%Y,%b", "shiller"])
+@pytest.mark.parametrize(
+    "form", ["%Y.%m", "%Y年%m月", "%b %Y", "%m.%Y", "%Y,%m", "%Y,%b", "shiller"]
+)
 def test_a_monthly_layout_gives_the_clean_market(save, form):
     text = MONTHLY.to_csv(date_format="%Y.%m" if form == "shiller" else form).replace('"', "")
     text = text.replace("Date", "Year,Month") if "," in form else text
@@ -144,10 +147,19 @@ def test_assets_that_start_level_and_move_together_are_no_fields(save):
     ("content", "keys"),
     [
         (LONG.assign(Menge=7.5).to_csv(index=False), {"field": "Kurs"}),
-        (LONG.replace({"S0": 1, "S1": 2, "S2": 3}).to_csv(index=False), {"name_column": "Wertpapier"}),
+        (
+            LONG.replace({"S0": 1, "S1": 2, "S2": 3}).to_csv(index=False),
+            {"name_column": "Wertpapier"},
+        ),
         (DAILY.assign(V=bars(DAILY.S0).Hacim), {"ignore": "V"}),
-        (DAILY.assign(Seen="2024-01-01").reset_index().iloc[:, [4, 0, 1, 2, 3]]
-         .rename(columns={"Date": "Am"}).to_csv(index=False), {"date_column": "Am"}),
+        (
+            DAILY.assign(Seen="2024-01-01")
+            .reset_index()
+            .iloc[:, [4, 0, 1, 2, 3]]
+            .rename(columns={"Date": "Am"})
+            .to_csv(index=False),
+            {"date_column": "Am"},
+        ),
         (",S0,S1,S2\n,1.5,2.5,3.5\n" + body(DAILY), {"header_line": 1}),
         (scaled(slice(50, None), 0.4), {"splits": {"S1 2021-03-15": 2.5}}),
     ],

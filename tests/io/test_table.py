@@ -43,7 +43,8 @@ def labelled(rows):
         VECTOR.replace("1234.5", '"1,234.5"').replace("0.05", "5%"),
         "Expected returns, yearly\n\n" + VECTOR + "\nSource: our own model\n",
         VECTOR.split("\n", 1)[1],
-        "Details,Values\n" + VECTOR.replace("alpha\n", "alpha\n,(p.a.)\n").replace("-0.25", "0.25-"),
+        "Details,Values\n"
+        + VECTOR.replace("alpha\n", "alpha\n,(p.a.)\n").replace("-0.25", "0.25-"),
         "name,ticker,alpha,notes\nA Ltd,0700,0.05\nB,ON,-0.25,new\nC,NA,1234.5\nD,BRK/B\u00a0,2\n",
         "0700,ON,NA,BRK/B\n0.05,-0.25,1234.5,2",
     ],

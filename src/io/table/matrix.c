@@ -22,7 +22,7 @@ typedef struct {
  * it is a title, unless it stands where a row would or looks like a header of another width. */
 static Status choose_header(Grid *grid, const TableRow *last, const TableRow *previous) {
     size_t width = grid->width;
-    bool prose = last->count && note_is_prose(last->cells[0]);
+    bool prose = last->cells && note_is_prose(last->cells[0]);
     if (last->count == width || (last->count + 1 == width && width > 2 && !last->padded)) {
         grid->header = *last;
         return OK;

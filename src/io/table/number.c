@@ -1,5 +1,6 @@
 #include "io/table/number.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,9 @@ static bool take_magnitude(const char **text, char decimal, Decimal *number) {
 }
 
 /* An integer below 2^53 and a power of ten up to 1e22 are both exact, so one operation rounds
- * correctly (Clinger, 1990). The text given to strtod has no mark, so no locale affects it. */
+ * correctly (Clinger, 1990). A long double holds 19 digits, and rounding it again is safe unless it
+ * lies halfway between two doubles. The text given to strtod has no mark, so no locale affects it.
+ */
 static double to_double(Decimal *number) {
     static const double POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -96,6 +99,13 @@ static double to_double(Decimal *number) {
     if (number->count <= EXACT_DIGITS && number->integer < 1ULL << 53 && power <= EXACT_POWER) {
         double integer = (double)number->integer;
         return number->exponent < 0 ? integer / POWERS[power] : integer * POWERS[power];
+    }
+    if (LDBL_MANT_DIG >= 64 && number->count <= EXACT_DIGITS && power <= EXACT_POWER) {
+        long double integer = number->integer;
+        long double wide = number->exponent < 0 ? integer / POWERS[power] : integer * POWERS[power];
+        double value = (double)wide;
+        long double mirrored = wide + (wide - value);
+        if (wide == value || mirrored != (double)mirrored) return value;
     }
     char *end = number->digits + number->count;
     *end++ = 'e';

@@ -13,7 +13,7 @@ typedef struct {
     const char *next, *end; /* the unread part of the chunk */
     size_t lines, rows, bytes, empty_bytes;
     size_t cells, used; /* of the row being parsed */
-    bool row_ended, after_return;
+    bool in_record, row_ended, after_return;
 } ReadPosition;
 
 typedef struct Input {
@@ -78,6 +78,19 @@ static Status read_chunk(TableReader *reader) {
                 TABLE_MAX_BYTES >> 20);
 }
 
+/* A whole line without a quotation mark, which is split in a fraction of libcsv's time. */
+static void split_plain_line(Input *input, char delimiter, const char *text, size_t length) {
+    for (const char *end = text + length; length && text <= end;) {
+        const char *next = memchr(text, delimiter, (size_t)(end - text)), *stop = next ? next : end;
+        const char *start = text;
+        text = stop + 1;
+        while (start < stop && (*start == ' ' || *start == '\t')) start++;
+        while (stop > start && (stop[-1] == ' ' || stop[-1] == '\t')) stop--;
+        on_cell((void *)start, (size_t)(stop - start), input);
+    }
+    input->at.row_ended = true;
+}
+
 /* Gives libcsv one line, or as much of it as the chunk holds. */
 static Status parse_piece(TableReader *reader, const char *text, size_t length) {
     Input *input = reader->input;
@@ -86,7 +99,11 @@ static Status parse_piece(TableReader *reader, const char *text, size_t length) 
     bool completes_crlf = at->after_return && length == 1 && last == '\n';
     at->after_return = last == '\r';
     if (completes_crlf) return OK;
-    if (csv_parse(&input->parser, text, length, on_cell, on_row, input) != length) {
+    bool whole = !at->in_record && (last == '\r' || last == '\n');
+    at->in_record = true;
+    if (whole && !memchr(text, '"', length)) {
+        split_plain_line(input, reader->delimiter, text, length - 1);
+    } else if (csv_parse(&input->parser, text, length, on_cell, on_row, input) != length) {
         if (csv_error(&input->parser) != CSV_EPARSE) return FAIL(FAILED, "out of memory");
         return FAIL_AT(reader->path, reader->row.line, "a quotation mark is not closed");
     }
@@ -101,7 +118,7 @@ static Status parse_piece(TableReader *reader, const char *text, size_t length) 
 static Status parse_record(TableReader *reader, size_t *bytes) {
     ReadPosition *at = &reader->input->at;
     at->cells = at->used = *bytes = 0;
-    at->row_ended = false;
+    at->in_record = at->row_ended = false;
     reader->row.line = at->lines + 1;
     while (!at->row_ended) {
         if (at->next == at->end) TRY(read_chunk(reader));

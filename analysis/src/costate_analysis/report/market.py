@@ -12,7 +12,7 @@ MOST_ASSETS = 20
 
 
 def _assets(result: Result, shown: Array) -> Table:
-    names = result.names("asset")
+    names = result.names("market/asset")
     members = ("premium", "premium_se", "volatility", "volatility_se")
     columns = [result.read(f"calibration/{member}") for member in members]
     rows = [[names[i], *(percent(column[i]) for column in columns)] for i in shown]
@@ -25,7 +25,11 @@ def _factors(result: Result, shown: Array) -> Table:
     def pairs(name: str) -> Array:
         return np.stack([result.read(f"market/{name}"), result.read(f"calibration/{name}_se")], -1)
 
-    factors, assets, loading = result.names("factor"), result.names("asset"), pairs("loading")
+    factors, assets, loading = (
+        result.names("market/factor"),
+        result.names("market/asset"),
+        pairs("loading"),
+    )
     rows = [
         ("Long-run mean", pairs("long_run_mean")),
         ("Mean reversion", pairs("mean_reversion")),
@@ -36,7 +40,7 @@ def _factors(result: Result, shown: Array) -> Table:
 
 
 def _spread(result: Result, shown: Array) -> list[Block]:
-    facts, names = result.attributes("calibration"), result.names("asset")
+    facts, names = result.attributes("calibration"), result.names("market/asset")
     centre, low, high = (
         100 * result.read(f"calibration/weights{end}")[shown] for end in ("", "_low", "_high")
     )
@@ -49,7 +53,7 @@ def _spread(result: Result, shown: Array) -> list[Block]:
     plots.legend(axes)
     hedging = "includes" if facts["hedged"] else "leaves out"
     caption = f"Today's weights in {facts['draws']} markets drawn from the estimates' errors."
-    if result.names("factor"):
+    if result.names("market/factor"):
         caption += f" This {hedging} the hedging demand."
     words = (
         f"The market's errors move a weight by up to {percent(facts['weights_error'], 1)} of wealth"
@@ -71,6 +75,6 @@ def calibration(result: Result) -> Section | None:
     )
     blocks: list[Block] = [span, *(_spread(result, shown) if weighed else [])]
     blocks.append(_assets(result, shown))
-    if result.names("factor"):
+    if result.names("market/factor"):
         blocks.append(_factors(result, shown))
     return Section("The fitted market", blocks)
