@@ -50,8 +50,9 @@ typedef struct {
     Heading *headings;
 } ColumnChoice;
 
-/* Without regard to a unit in brackets, as in Close (USD). */
+/* Without regard to a number or a unit, as in "4. close" and "Close (USD)". */
 static size_t field_rank(const char *text, const char *const *fields) {
+    if (*text >= '1' && *text <= '9' && strncmp(text + 1, ". ", 2) == 0) text += strlen("1. ");
     return heading_rank(NAME("%.*s", (int)strcspn(text, "(["), text), fields);
 }
 

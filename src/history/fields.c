@@ -8,10 +8,15 @@
 
 enum { SAMPLE_ROWS = 300, LEAST_ROWS = 10, FEW_COLUMNS = 16 };
 
+/* Two bills may accrue alike, and are two assets. */
+static const double LEAST_MOVE = 0.003;
+
 typedef struct {
     double *logs;       /* of the sample's rows; NaN in gaps */
     double level, move; /* the mean logarithm, and its usual change */
     bool constant, volume;
+    bool capped, floored;         /* another column stays just above it; just below */
+    size_t follower;              /* a column near its last value, which may be chance */
     size_t high, low, open, twin; /* a column that stands so to this one, or TABLE_ABSENT */
 } FieldProfile;
 
@@ -82,7 +87,7 @@ static void profile(const Sheet *sheet, size_t column, size_t rows, FieldProfile
     self->level /= count;
     self->move = usual_change(sizes, changes);
     self->constant = count > 1 && squares == 0;
-    self->high = self->low = self->open = self->twin = TABLE_ABSENT;
+    self->high = self->low = self->open = self->twin = self->follower = TABLE_ABSENT;
     double reversal = -products / squares;
     bool swings = count >= LEAST_ROWS && self->move > 0.1 && reversal > 0.15;
     bool flat = self->level > log(1e4) && self->move > 0.01 &&
@@ -93,18 +98,37 @@ static void profile(const Sheet *sheet, size_t column, size_t rows, FieldProfile
                        : swings && sure && sheet->columns <= FEW_COLUMNS;
 }
 
+/* Whether two columns make the same move on most rows, as a close does with its adjusted close or
+ * its market value. Two funds on one index differ by more. */
+static bool is_multiple(const FieldProfile *a, const FieldProfile *b, size_t rows) {
+    size_t moves = 0, same = 0;
+    for (size_t t = 1; t < rows; t++) {
+        double move = b->logs[t] - b->logs[t - 1], miss = a->logs[t] - a->logs[t - 1] - move;
+        if (isnan(miss) || fabs(move) < 0.1 * b->move || move == 0) continue;
+        moves++;
+        same += fabs(miss) < 0.015 * b->move;
+    }
+    return moves >= LEAST_ROWS && 5 * same >= 4 * moves;
+}
+
 /* Notes what column a is to column b. */
 static void relate(FieldProfile *profiles, size_t a, size_t b, size_t rows, size_t columns) {
     FieldProfile *self = &profiles[b];
     const FieldProfile *other = &profiles[a];
+    if (columns <= FEW_COLUMNS && self->move > LEAST_MOVE && !self->volume &&
+        is_multiple(other, self, rows))
+        self->twin = a;
     if (self->volume || other->volume || !(fabs(other->level - self->level) < 3 * self->move))
         return;
     RatioShape shape = shape_of(other->logs, self->logs, rows);
     if (shape.count < LEAST_ROWS || !(shape.width < 3 * self->move)) return;
     bool noise = is_noise(shape, columns), ordered = shape.above || shape.below;
+    self->capped |= shape.above && shape.churn > 1;
+    self->floored |= shape.below && shape.churn > 1;
     if (noise && shape.above) self->high = a;
     if (noise && shape.below) self->low = a;
     double overnight = shape_of(other->logs + 1, self->logs, rows - 1).width;
+    if (!ordered && overnight < 0.75 * self->move) self->follower = a;
     if (!ordered && overnight < (noise ? 0.75 : 0.1) * self->move) self->open = a;
     if ((shape.churn > 0.7 && shape.count * shape.churn > 120) ||
         (ordered && shape.width < 0.1 * self->move))
@@ -138,6 +162,8 @@ static Status conclude(const char *path, const Sheet *sheet, const FieldProfile 
         size_t other = self->open != TABLE_ABSENT                                ? self->open
                        : self->high != TABLE_ABSENT && self->low != TABLE_ABSENT ? self->high
                                                                                  : self->twin;
+        bool brief = sheet->rows < 2 * (size_t)LEAST_ROWS && sheet->columns <= FEW_COLUMNS / 2;
+        if (other == TABLE_ABSENT && brief && self->capped && self->floored) other = self->follower;
         bool settled = suspect != TABLE_ABSENT && profiles[suspect].open != TABLE_ABSENT;
         if (other != TABLE_ABSENT && (!settled || self->open != TABLE_ABSENT))
             suspect = c, partner = other;

@@ -129,13 +129,22 @@ static size_t spike_length(const MoveSeries *series, size_t j) {
     return 0;
 }
 
+/* Halves and thirds from 3/2 up, then whole numbers, and round ones where those are near. */
+static double nearest_ratio(double factor) {
+    double halves = round(2 * factor) / 2, thirds = round(3 * factor) / 3;
+    if (factor < 3.75)
+        return factor > 1.5 && fabs(thirds - factor) < fabs(halves - factor) ? thirds : halves;
+    double unit = pow(10, floor(log10(factor))), rounded = unit * round(factor / unit);
+    return fabs(log(factor / rounded)) < 0.04 ? rounded : round(factor);
+}
+
 /* Size 0 if the move is near no split's ratio. */
 static Jump judge(const MoveSeries *series, size_t j) {
     double factor = exp(fabs(series->moves[j])), typical = typical_move(series, j, j + 1);
     Jump jump = {.row = series->rows[j],
                  .asset = series->asset,
                  .move = series->moves[j],
-                 .shares = factor < 3.75 ? round(2 * factor) / 2 : round(factor)};
+                 .shares = nearest_ratio(factor)};
     double miss = fabs(log(factor / jump.shares));
     if (jump.shares > 1 && typical > 0 && miss < fmin(0.02 + 3 * typical, 0.15))
         jump.size = log(factor) / typical;
@@ -184,7 +193,8 @@ static Status examine(const History *history, const MoveSeries *series, size_t f
 }
 
 static void describe(const History *history, Jump jump) {
-    double whole = jump.shares == floor(jump.shares) ? 1 : 2;
+    double whole = 1;
+    while (fabs(whole * jump.shares - round(whole * jump.shares)) > 1e-6) whole++;
     error_set("%s, line %zu: \"%s\" moves %+.0f%% at %s, as in a %ssplit of %g to %g",
               history->path, history->lines[jump.row], history->names[jump.asset],
               100 * expm1(jump.move), history_date_at(history, jump.row).text,

@@ -6,10 +6,10 @@
 
 /* In order of precedence. */
 static const char *const DATE_HEADINGS[] = {
-    "date",  "dates",  "datetime", "timestamp", "trade date", "observation date",
-    "caldt", "fecha",  "datum",    "yyyymmdd",  "yyyymm",     "data",
-    "time",  "period", "day",      "week",      "month",      "year",
-    NULL};
+    "date",  "dates",      "datetime", "timestamp", "trade date", "observation date",
+    "caldt", "dtyyyymmdd", "fecha",    "datum",     "yyyymmdd",   "yyyymm",
+    "data",  "time",       "period",   "day",       "week",       "month",
+    "year",  NULL};
 
 static const char *const YEARS[] = {"year", "yr",  "yyyy", "jahr", "année",
                                     "año",  "ano", "anno", "年",   NULL};
@@ -52,12 +52,17 @@ bool cell_is_date(const char *cell) {
 }
 
 /* The column of the row's calendar date, or TABLE_ABSENT. A number such as 201901 counts only in
- * the first column or under a date's heading. */
+ * the first column, under a date's heading, or as a whole date after a name. */
 static size_t find_calendar_date(const TableRow *row, size_t headed) {
     DateForm form = form_at(row, headed);
     if (form != FORM_NONE && form != FORM_COUNTER) return headed;
     for (size_t column = 0; column < row->count; column++)
         if (cell_is_date(row->cells[column]) && (column == 0 || row->count > 2)) return column;
+    for (size_t column = 1; column < row->count && cell_is_words(row->cells[0]); column++)
+        if (strlen(row->cells[column]) == strlen("YYYYMMDD") &&
+            number_is_digits(row->cells[column]) &&
+            date_resolve(date_scan(row->cells[column]), DATES_YMD) > 19000000)
+            return column;
     form = form_at(row, 0);
     return form == FORM_NONE || form == FORM_COUNTER ? TABLE_ABSENT : 0;
 }
@@ -99,6 +104,10 @@ static Status check_not_damaged(const TableReader *reader, const TableRow *heade
         return FAIL_AT(reader->path, row->line,
                        "values start here, with no header to name the columns");
     if (header->count < 2 || find_heading(row, DATE_HEADINGS) != TABLE_ABSENT) return OK;
+    if (fractions && header->count > 2 && cell_is_date(header->cells[header->count - 1]))
+        return FAIL_AT(
+            reader->path, header->line,
+            "the dates run across this row; transpose the table, so that they run down a column");
     const char *lead = row_cell(row, headed == TABLE_ABSENT ? 0 : headed);
     bool labelled = !strpbrk(lead, "0123456789") && !number_is_missing(lead);
     if (labelled && (!fractions || strchr(lead, ':'))) return OK;
@@ -150,7 +159,7 @@ static Status refuse_undated(const TableReader *reader, const LayoutSettings *st
                     reader->path, stated->date_columns[0]);
     return FAIL(BAD_INPUT,
                 "%s: no header is followed by dated rows, up to line %zu; the file needs a column "
-                "of dates and a column for each name",
+                "of dates and a column for each name, between commas, semicolons or tabs",
                 reader->path, line);
 }
 

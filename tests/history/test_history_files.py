@@ -44,7 +44,7 @@ def bars(close, seed=1):
     high, low = np.maximum(noise[1:], 1 / noise[1:])
     volume = np.round(1e6 * np.exp(0.3 * rng.normal(size=len(close))))
     fields = [opening, ends.max(axis=1) * high, ends.min(axis=1) / low, close, volume]
-    return pd.DataFrame(dict(zip(["Açılış", "Y", "D", "Kapanış", "Hacim"], fields, strict=True)))
+    return pd.DataFrame(dict(zip(["Acilis", "Y", "D", "Kapanis", "Hacim"], fields, strict=True)))
 
 
 def pairs():
@@ -71,6 +71,8 @@ DAILY_FORMS = {
     "metadata": "Name:,A Inc,B Inc,C Inc\nTicker:,S0,S1,S2\nMultiplier:,1,1,1\n" + body(DAILY),
     "joined": DAILY[:70].to_csv() + DAILY[60:].to_csv(),
     "live_quote": DAILY.to_csv() + "15:59,1,2,3\n",
+    "metastock": "<TICKER>,<DTYYYYMMDD>,<CLOSE>\n"
+    + LONG.iloc[:, [1, 0, 2]].to_csv(index=False, header=False, date_format="%Y%m%d"),
     "long": LONG.to_csv(index=False),
     "split_rows": pd.concat([DAILY[["S0"]], DAILY[["S1", "S2"]]]),
     "merged_fields": ",Open,,,Close,,\n,S0,S1,S2,S0,S1,S2\n"
@@ -119,6 +121,10 @@ FAULTS = {
     "adjusted": (bars(DAILY.S0).assign(Z=0.8 * DAILY.S0), "fields of one security"),
     "range": (bars(DAILY.S0).iloc[:, 1:4], "fields of one security"),
     "quotes": (DAILY.assign(Brief=DAILY.S0 + 0.02), "fields of one security"),
+    "market_value": (DAILY.assign(Wert=1234567 * DAILY.S0), "fields of one security"),
+    "few_bars": (bars(DAILY.S0).iloc[:12, :4], "fields of one security"),
+    "transposed": (DAILY.T, "transpose"),
+    "seven_for_three": (scaled(slice(50, None), 3 / 7), "split of 7 to 3"),
     "spike": (scaled(50, 0.1), 'line 52: "S1" goes to 0.1'),
     "pence": (scaled(slice(50, 53), 100), 'line 52: "S1" goes to'),
     "last_cell": (scaled(-1, 100), '"S1 2021-06-18"'),

@@ -43,7 +43,7 @@ bool labels_equal(const char *a, const char *b) {
 }
 
 bool table_same_heading(const char *a, const char *b) {
-    static const char IGNORED[] = " _-.#*";
+    static const char IGNORED[] = " _-.#*<>";
     SCRATCH(scratch);
     if (normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, a, &a) != OK ||
         normalise(&scratch, PLAIN | UTF8PROC_CASEFOLD, b, &b) != OK)

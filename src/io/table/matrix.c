@@ -22,13 +22,14 @@ typedef struct {
  * it is a title, unless it stands where a row would or looks like a header of another width. */
 static Status choose_header(Grid *grid, const TableRow *last, const TableRow *previous) {
     size_t width = grid->width;
-    bool prose = last->cells && note_is_prose(last->cells[0]);
+    if (!last->cells) return OK;
+    bool prose = note_is_prose(last->cells[0]);
     if (last->count == width || (last->count + 1 == width && width > 2 && !last->padded)) {
         grid->header = *last;
         return OK;
     }
-    if (last->padded && last->count + 1 == width && previous->count >= width && !prose &&
-        !note_is_prose(previous->cells[0]))
+    if (last->padded && last->count + 1 == width && previous->cells && previous->count >= width &&
+        !prose && !note_is_prose(previous->cells[0]))
         return reader_number(&grid->reader, last, last->count, &(double){0});
     bool under_header =
         previous->cells && previous->count == width && !note_is_prose(previous->cells[0]);

@@ -23,7 +23,7 @@ enum {
 #define FAIL_AT(path, line, ...)                                                                   \
     (error_set(__VA_ARGS__), error_prefix("%s, line %zu", path, (size_t)(line)), BAD_INPUT)
 
-/* Whether two headings are equal but for case, spaces and the marks _ - . # *. */
+/* Whether two headings are equal but for case, spaces and the marks _ - . # * < >. */
 bool table_same_heading(const char *a, const char *b);
 
 /* ---- Vectors and matrices of finite numbers ---- */
