@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 
 DAYS = 252
@@ -72,7 +71,7 @@ def costate_band(program: Path, case: Case, period: float | None = None) -> tupl
             subprocess.run([program, "run", given, "-o", result, "--quiet"], check=True)
             with h5py.File(result) as file:
                 edges.append(float(file["decoded/weights"][0, 0]))
-                used = yaml.safe_load(file.attrs["job"])["costs"]["holding_period"]
+                used = float(file["costs/holding_period"][0])
     return Band(*edges), used
 
 
@@ -118,7 +117,7 @@ def report(program: Path, case: Case, years: int, paths: int) -> None:
     means, errors = 1e4 * np.array(simulate_losses(case, bands, years, paths))
     cells = [
         *(f"{value:g}" for value in case),
-        f"{period:g}",
+        f"{period:.3g}",
         f"{(derived.high - derived.low) / 2:.4f}",
         f"{case.half_width:.4f}",
         f"{means[0]:.3f} ± {errors[0]:.3f}",

@@ -78,12 +78,14 @@ double costate_horizon(const Costate *costate); /* the investor's, or the actor'
 
 /* Harvests the adjoints at the state, with the job's tolerance or budget, and decodes them. The
  * answer does not depend on earlier calls. `holdings` is each asset's current weight, or null for
- * the job's costs.holdings; it matters only under costs. On COSTATE_BAD_INPUT and COSTATE_FAILED
+ * the job's costs.holdings; it matters only under costs or max_turnover. Holdings from which that
+ * cap leaves no portfolio are COSTATE_BAD_INPUT. On COSTATE_BAD_INPUT and COSTATE_FAILED
  * the decision is untouched. */
 CostateCode costate_decide(Costate *costate, const CostateState *state, const double *holdings,
                            CostateDecision *decision);
 
-/* The policy's own action, without simulation. It has no error estimate and ignores costs.
+/* The policy's own action, without simulation. It has no error estimate, and ignores costs
+ * and max_turnover.
  * `weights` has room for every asset; `consumption_rate` may be null. */
 CostateCode costate_act(Costate *costate, const CostateState *state, double *weights,
                         double *consumption_rate);

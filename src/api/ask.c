@@ -79,6 +79,9 @@ static Status decide(Costate *costate, const CostateState *state, const double *
     costate->costs = problem->costs;
     if (holdings && problem->costs.holdings) costate->costs.holdings = (double *)holdings;
     TRY(harvester_work_state(costate->harvester, (FarmItem){state->row, input}));
+    if (costate->harvester->record[costate->harvester->row.status] == STATE_UNSOLVED)
+        TRY(mandate_check_caps(&problem->mandate, market->covariance, costate->costs.holdings,
+                               market->asset_names));
     return report(costate, decision);
 }
 

@@ -243,10 +243,6 @@ static Status read_limits(Arena *arena, Job *job, bool defaults, Labels names, B
     TRY(job_fill(job, &(KeyGroup)KEY_GROUP("backtest", total), &backtest->rules));
     TRY(limits_load(arena, job, &BACKTEST_LIMIT_KEYS, names, mandate));
     TRY(caps_load(arena, job, &BACKTEST_CAP_KEYS, names, mandate));
-    if (backtest->factors && mandate_caps_weights(mandate))
-        return JOB_FAIL(
-            job, mandate->benchmark ? "backtest.benchmark" : "backtest.max_gross",
-            "simulated paths cannot keep this limit, so it does not go with predictors");
     if (assumed && mandate->caps[CAP_GROSS].most > backtest->rules.max_total)
         return JOB_FAIL(job, "backtest.max_gross",
                         "this leaves room for short sales, but a backtest is long only by default; "

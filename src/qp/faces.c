@@ -10,6 +10,8 @@ enum { SLOPES_A_CHUNK = 1024 };
 /* A weight or a row this far past its limit is rounding. */
 static const double SLACK = 1e-9;
 
+const float FLAT_SLOPE[MAX_FACE_SIZE * MAX_FACE_SIZE] = {0};
+
 void lane_watch(const Faces *faces, FaceLane *lane, size_t item) {
     int pin = (int)lane->pins[item];
     bool is_value = !pin && !faces->home_pins[item], is_price = pin && faces->home_pins[item];
@@ -61,19 +63,24 @@ bool lane_copy(Faces *faces, FaceLane *to, const FaceLane *from) {
     return true;
 }
 
-Slope lane_slope(Faces *faces, FaceLane *lane) {
+float *faces_new_slope(Faces *faces) {
     size_t p = faces->size;
     if (faces->next_slope == faces->last_slope) {
-        size_t count = faces->watched ? SLOPES_A_CHUNK : 1;
+        size_t count = faces->watched || faces->lift ? SLOPES_A_CHUNK : 1;
         faces->last_slope = NULL;
         if (NEW(&faces->slopes, faces->next_slope, count * p * p) != OK) return NULL;
         faces->last_slope = faces->next_slope + count * p * p;
     }
-    float *slope = faces->next_slope;
-    for (size_t r = 0; r < p; r++)
+    faces->next_slope += p * p;
+    return faces->next_slope - p * p;
+}
+
+Slope lane_slope(Faces *faces, FaceLane *lane) {
+    size_t p = faces->size;
+    float *slope = faces_new_slope(faces);
+    for (size_t r = 0; slope && r < p; r++)
         for (size_t c = 0; c < p; c++)
             slope[r * p + c] = (float)lane->tableau[r * lane->capacity + c];
-    faces->next_slope += p * p;
     return lane->slope = slope;
 }
 
@@ -128,8 +135,8 @@ static void free_memory(void *object) {
     arena_free(&faces->slopes);
 }
 
-Status faces_create(Arena *arena, const double *covariance, const Mandate *mandate,
-                    const double *basis, size_t size, const double *home, Faces **made) {
+static Status create(Arena *arena, const double *covariance, const Mandate *mandate,
+                     const double *basis, size_t size, const double *home, Faces **made) {
     size_t n = mandate->assets, items = n + mandate->rows, rows = face_padded(size + 2 + items);
     TRY(NEW(arena, *made, 1));
     Faces *faces = *made;
@@ -156,4 +163,16 @@ Status faces_create(Arena *arena, const double *covariance, const Mandate *manda
     for (size_t l = 0; l < MAX_LANES; l++) TRY(create_lane(arena, faces, &faces->lanes[l]));
     TRY(create_lane(arena, faces, &faces->home));
     return place_at_home(faces, home);
+}
+
+Status faces_create(Arena *arena, const double *covariance, const Mandate *mandate,
+                    const double *basis, size_t size, const double *home, Faces **faces) {
+    if (!mandate_caps_weights(mandate))
+        return create(arena, covariance, mandate, basis, size, home, faces);
+    Lift *lift = NULL;
+    TRY(lift_create(arena, covariance, mandate, basis, size, home, &lift));
+    TRY(create(arena, lift->covariance, &lift->mandate, lift->basis, lift->size, lift->home,
+               faces));
+    (*faces)->lift = lift;
+    return OK;
 }

@@ -258,9 +258,13 @@ INLINE bool follow(Faces *faces, FaceLane *lane, const double *z) {
     return place_generally(faces, lane, z);
 }
 
+bool SIMD(lane_follow)(Faces *faces, FaceLane *lane, const double *z) {
+    return follow(faces, lane, z);
+}
+
 /* A freed weight's move is from the bound that it left. */
-static void write_weights(const Faces *faces, const FaceLane *lane, const double *z,
-                          double *weights) {
+void SIMD(lane_weights)(const Faces *faces, const FaceLane *lane, const double *z,
+                        double *weights) {
     double *values = faces->outputs;
     find_base(faces, lane, z, faces->items);
     find_outputs(faces, lane, faces->items);
@@ -282,10 +286,7 @@ static void write_weights(const Faces *faces, const FaceLane *lane, const double
 
 static bool solve_lane(Faces *faces, size_t l, const double *z, Slope *slope) {
     FaceLane *lane = &faces->lanes[l];
-    if (l >= faces->started || !lane->count) {
-        if (!lane_copy(faces, lane, l && lane[-1].count ? lane - 1 : &faces->home)) return false;
-    }
-    if (!follow(faces, lane, z)) return false;
+    if (!lane_start(faces, l) || !follow(faces, lane, z)) return false;
     if (slope) *slope = lane->slope ? lane->slope : lane_slope(faces, lane);
     return !slope || *slope;
 }
@@ -293,18 +294,21 @@ static bool solve_lane(Faces *faces, size_t l, const double *z, Slope *slope) {
 /* u.Sigma u = z.V u - the constant's gradient. A lane that fails starts afresh the next time. */
 void SIMD(faces_solve)(Faces *faces, DoubleField *z, DoubleField *out, size_t lanes, Slope *slopes,
                        double *weights) {
-    static const float flat[MAX_FACE_SIZE * MAX_FACE_SIZE];
+    if (faces->lift) {
+        lift_solve(faces, z, out, lanes, slopes, weights);
+        return;
+    }
     size_t p = faces->size, n = faces->mandate->assets;
     for (size_t l = 0; l < lanes; l++) {
         double terms[MAX_FACE_SIZE], total = 0;
         for (size_t j = 0; j < p; j++) total += terms[j] = z[j][l];
         if (isfinite(total) && solve_lane(faces, l, terms, slopes ? slopes + l : NULL)) {
             for (size_t j = 0; j <= p; j++) out[j][l] = faces->inputs[j];
-            if (weights) write_weights(faces, &faces->lanes[l], terms, weights + l * n);
+            if (weights) SIMD(lane_weights)(faces, &faces->lanes[l], terms, weights + l * n);
             continue;
         }
         faces->lanes[l].count = 0;
-        if (slopes) slopes[l] = flat;
+        if (slopes) slopes[l] = FLAT_SLOPE;
         for (size_t j = 0; j <= p; j++) out[j][l] = NAN;
         for (size_t i = 0; weights && i < n; i++) weights[l * n + i] = NAN;
     }

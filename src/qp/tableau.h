@@ -12,7 +12,7 @@
 
 #include <lapacke.h>
 
-#include "qp/faces.h"
+#include "qp/lift.h"
 
 enum { FACE_MULTIPLE = 8 }; /* the widest vector of doubles */
 
@@ -36,6 +36,7 @@ typedef struct {
 struct Faces {
     const double *covariance, *basis;
     const Mandate *mandate;
+    const Lift *lift; /* null without caps on weights; else the rest describes its larger problem */
     size_t size, items, watched; /* p, n + m */
     size_t width;                /* items, padded */
     size_t *source;              /* each item's asset, or n + its row */
@@ -80,7 +81,23 @@ bool home_find_row(Faces *faces, size_t item);
 bool faces_solve_generally(Faces *faces, const double *z);
 bool lane_reserve(Faces *faces, FaceLane *lane, size_t rows);
 bool lane_copy(Faces *faces, FaceLane *to, const FaceLane *from);
+float *faces_new_slope(Faces *faces);
 Slope lane_slope(Faces *faces, FaceLane *lane);
+
+/* That of a lane which has failed. */
+extern const float FLAT_SLOPE[MAX_FACE_SIZE * MAX_FACE_SIZE];
+
+/* Unless lane l has a place, gives it its neighbour's, or the home. */
+static inline bool lane_start(Faces *faces, size_t l) {
+    FaceLane *lane = &faces->lanes[l];
+    return (l < faces->started && lane->count) ||
+           lane_copy(faces, lane, l && lane[-1].count ? lane - 1 : &faces->home);
+}
+
+/* faces_simd.c: moves a lane to the optimal face for z; and then writes its weights. */
+SIMD_DECLARE(bool, lane_follow, (Faces * faces, FaceLane *lane, const double *z));
+SIMD_DECLARE(void, lane_weights,
+             (const Faces *faces, const FaceLane *lane, const double *z, double *weights));
 
 /* Sets the range of an item's output from its pin. */
 void lane_watch(const Faces *faces, FaceLane *lane, size_t item);

@@ -124,3 +124,30 @@ static inline Case long_only_case(Arena *arena, size_t assets, size_t sectors, d
     for (size_t r = 0; r <= sectors; r++) c.mandate.row_upper[r] = r ? 0.25 : 1;
     return c;
 }
+
+static inline double distance(const double *u, const double *centre, size_t n) {
+    double sum = 0;
+    for (size_t i = 0; i < n; i++) sum += fabs(u[i] - (centre ? centre[i] : 0));
+    return sum;
+}
+
+/* Leaves Sigma (u - benchmark) in `risk`. */
+static inline double tracking_error(Case *c, const double *u, double *risk) {
+    size_t n = c->mandate.assets;
+    double *gap = zeros(c, n);
+    for (size_t i = 0; i < n; i++) gap[i] = u[i] - c->mandate.benchmark[i];
+    for (size_t i = 0; i < n; i++) risk[i] = inner(c->covariance + i * n, gap, n);
+    return sqrt(inner(gap, risk, n));
+}
+
+/* Caps that the witness meets, the two that are polyhedral often with no room at all. */
+static inline void draw_caps(Case *c) {
+    Mandate *m = &c->mandate;
+    size_t n = m->assets, chosen = 1 + choice(c, 7);
+    m->benchmark = zeros(c, n);
+    for (size_t i = 0; i < n; i++) m->benchmark[i] = choice(c, 4) ? 0.1 * uniform(c) : 0;
+    double at[CAPS] = {distance(c->witness, NULL, n), distance(c->witness, c->holdings, n),
+                       tracking_error(c, c->witness, zeros(c, n)) * 1.001 + 1e-4};
+    for (CapKind k = 0; k < CAPS; k++)
+        m->caps[k] = (Cap){chosen >> k & 1, at[k] * (choice(c, 3) ? 1 + uniform(c) : 1)};
+}

@@ -29,6 +29,7 @@ static void solve_lane(const Wander *wander, size_t l, size_t moved, double by, 
 static size_t check_lane(const Wander *wander, size_t l) {
     size_t n = wander->c->mandate.assets, moved = l % SIZE, checked = 0;
     double weights[MOST_ASSETS], fields[SIZE], above[SIZE], below[SIZE], risk = 0;
+    double bend = wander->c->mandate.caps[CAP_TRACKING].is_set ? 1e-10 : 1e-12;
     solve_lane(wander, l, moved, 1e-4, above, weights);
     solve_lane(wander, l, moved, -1e-4, below, weights);
     solve_lane(wander, l, moved, 0, fields, weights);
@@ -39,7 +40,7 @@ static size_t check_lane(const Wander *wander, size_t l) {
     assert_near(wander->out[SIZE][l], risk, 1e-8);
     for (size_t j = 0; j < SIZE; j++) {
         assert_near(wander->out[j][l], fields[j], 1e-8);
-        if (fabs(above[j] + below[j] - 2 * fields[j]) > 1e-12) continue;
+        if (fabs(above[j] + below[j] - 2 * fields[j]) > bend) continue;
         assert_near(wander->slopes[l][moved * SIZE + j], (above[j] - below[j]) / 2e-4, 1e-6);
         checked++;
     }
@@ -74,6 +75,18 @@ static void lanes_match_the_general_solver(void **unused) {
     }
 }
 
+static void lanes_keep_the_caps(void **unused) {
+    (void)unused;
+    for (uint32_t seed = 0; seed < 600; seed++) {
+        SCRATCH(arena);
+        Case c = random_case(&arena, seed);
+        for (size_t i = 0; i < c.mandate.assets; i++)
+            c.mandate.lower[i] -= 0.1 * (double)choice(&c, 2);
+        draw_caps(&c);
+        wander_through(&c);
+    }
+}
+
 /* Ten caps of a tenth make up the total exactly, so vertices are degenerate. */
 static void lanes_cross_degenerate_vertices(void **unused) {
     (void)unused;
@@ -102,6 +115,7 @@ static void a_lane_that_is_not_finite_spoils_no_other(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_match_the_general_solver),
+        cmocka_unit_test(lanes_keep_the_caps),
         cmocka_unit_test(lanes_cross_degenerate_vertices),
         cmocka_unit_test(a_lane_that_is_not_finite_spoils_no_other),
     };

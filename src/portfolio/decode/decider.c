@@ -6,7 +6,7 @@
 /* Every solve starts from the myopic portfolio at the factors' long-run means. */
 static void start_solver(Decider *decider) {
     const Problem *problem = decider->model->problem;
-    double state[STATE_FACTORS + MAX_FACTORS] = {1};
+    double state[STATE_FACTORS + MAX_FACTORS] = {1, problem->investor.horizon};
     memcpy(state + STATE_FACTORS, problem->market.long_run_mean, MAX_FACTORS * sizeof(double));
     WealthAdjoints adjoints = {.lambda = 1, .hessian = {-problem->investor.risk_aversion}};
     Hamiltonian hamiltonian =
@@ -25,8 +25,8 @@ Status decider_create(Arena *arena, const Model *model, const Plan *plan, const 
                                (plan->settings.estimator == TILTED && problem->critic.exact &&
                                 !problem->frozen.net.layers);
     TRY(NEW(arena, decider->shifts, (1 + plan->replicates) * n));
-    TRY(NEW(arena, decider->drift, n));
-    TRY(NEW(arena, decider->other_drift, n));
+    TRY(NEW(arena, decider->drift, HAMILTONIAN_VECTORS * n));
+    TRY(NEW(arena, decider->other_drift, HAMILTONIAN_VECTORS * n));
     TRY(NEW(arena, decider->far_drift, n));
     TRY(NEW(arena, decider->far_squares, n));
     TRY(NEW(arena, decider->other_shift, n));

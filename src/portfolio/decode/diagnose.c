@@ -54,6 +54,9 @@ static void find_prices(const Decider *decider, double *record) {
     for (size_t i = 0; i < decider->model->assets; i++) record[row->bound_prices + i] *= scale;
     for (size_t j = 0; j < decider->model->problem->mandate.rows; j++)
         record[row->limit_prices + j] *= scale;
+    if (!row->cap_prices) return;
+    qp_cap_prices(decider->qp, record + row->cap_prices);
+    for (CapKind k = 0; k < CAPS; k++) record[row->cap_prices + k] *= scale;
 }
 
 /* The barrier's weight is epsilon X lambda_X, so that epsilon is a yearly return. */

@@ -3,11 +3,31 @@
 #include <cblas.h>
 #include <math.h>
 
+#include "portfolio/decode/stays.h"
+
 void shifts_from_zeta(const Model *model, double *rows, size_t count) {
     int n = (int)model->assets;
     if (cblas_dasum(n * (int)count, rows, 1) == 0) return;
     cblas_dtrmm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)count, n, 1,
                 model->root, (int)model->brownians, rows, n);
+}
+
+/* Takes from the drift what will fade, and spreads each asset's costs over its holding period. */
+static QpTerms charge(const Model *model, const Costs *costs, const double *state, double tolerance,
+                      double *drift) {
+    size_t n = model->assets;
+    double *proportional = drift + n, *impact = drift + 2 * n;
+    Foresight foresight = foresight_at(&model->problem->market, costs, state);
+    for (size_t i = 0; i < n; i++) {
+        double faded = 0, years = foresight_years(&foresight, i, &faded);
+        drift[i] -= tolerance * faded;
+        proportional[i] = tolerance * costs->proportional[i] / years;
+        impact[i] = tolerance * costs->impact[i] / years;
+    }
+    return (QpTerms){.drift = drift,
+                     .costs = proportional,
+                     .impact = costs->has_impact ? impact : NULL,
+                     .holdings = costs->holdings};
 }
 
 Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
@@ -25,11 +45,7 @@ Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const doubl
                                .curvature = wealth * slope,
                                .unit = pow(wealth, model->utility.degree)};
     hamiltonian.price = wealth * adjoints->lambda / hamiltonian.unit;
-    if (costs && costs->holdings)
-        hamiltonian.terms =
-            (QpTerms){.drift = drift,
-                      .cost = tolerance * costs->proportional / costs->holding_period,
-                      .holdings = costs->holdings};
+    if (costs && costs->holdings) hamiltonian.terms = charge(model, costs, state, tolerance, drift);
     return hamiltonian;
 }
 

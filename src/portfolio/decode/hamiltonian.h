@@ -1,9 +1,10 @@
 /* The decision problem at one state, from the wealth rows of its adjoints:
  *
- *     H(u, c) = g.u - u.Q u / 2 - X lambda_X proportional |u - holdings|_1 / holding_period
+ *     H(u, c) = g.u - u.Q u / 2 - X lambda_X sum_i cost_i(u_i - holdings_i) / T_i
  *               + U(c X) - lambda_X c X
  *     g = X (lambda_X (alpha + A Y) + C P_XY + L zeta_X)         Q = -X^2 P_XX Sigma
  *
+ * With costs, T_i is a holding period, and A Y counts only as far as it lasts that long: stays.h.
  * The QP sees it divided by the curvature -X^2 P_XX, so no tolerance depends on the unit of wealth.
  */
 #pragma once
@@ -17,6 +18,8 @@ typedef struct {
     bool hedging;
 } WealthAdjoints;
 
+enum { HAMILTONIAN_VECTORS = 3 };
+
 typedef struct {
     QpTerms terms;
     double curvature;
@@ -26,7 +29,8 @@ typedef struct {
 /* Replaces each of `count` rows of n values by L times it. */
 void shifts_from_zeta(const Model *model, double *rows, size_t count);
 
-/* Keeps `drift`, n values of work space. `costs` may be null. */
+/* Keeps `drift`: work space of n values, or with costs HAMILTONIAN_VECTORS n. `costs` may be null.
+ */
 Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
                              const WealthAdjoints *adjoints, double *drift);
 

@@ -109,6 +109,8 @@ static void lay_out_decision(const Problem *problem, const Plan *plan, bool by_q
     row->bound_prices = add_weights(row, problem, "decoded", "bound_prices");
     row->limit_prices =
         record_add(record, "decoded", "limit_prices", "state,limit", problem->mandate.rows);
+    if (mandate_has_caps(&problem->mandate))
+        row->cap_prices = record_add(record, "decoded", "cap_prices", "state,cap", CAPS);
     if (problem->costs.holdings) row->orders = add_weights(row, problem, "decoded", "orders");
 }
 

@@ -40,7 +40,7 @@ typedef struct {
     size_t total_error[DECIDED], error_parts[DECIDED];
     ActionFields reference, qp, barrier;
     size_t weights_se, rate_se, curvature, shift_effect, time_step_error;
-    size_t myopic_weights, unshifted_weights, bound_prices, limit_prices, orders;
+    size_t myopic_weights, unshifted_weights, bound_prices, limit_prices, cap_prices, orders;
     size_t holdout_shift_error, exact_weights, exact_rate;
     bool has_barrier, has_exact;
 } StateRecord;

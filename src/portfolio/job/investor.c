@@ -1,5 +1,4 @@
-/* The investor, and what trading costs them. */
-#include "portfolio/decode/holding_period.h"
+/* The investor. */
 #include "portfolio/job/parts.h"
 
 #define AT(field) offsetof(Investor, field)
@@ -24,16 +23,6 @@ static const Key consumption_keys[] = {
 };
 const KeyGroup CONSUMPTION_KEYS = KEY_GROUP("investor.consumption", consumption_keys);
 
-static const Key cost_keys[] = {
-    {"proportional", KEY_NUMBER, offsetof(Costs, proportional),
-     .help = "cost of a unit of weight traded", .high = 1, .flags = KEY_REQUIRED},
-    {"holding_period", KEY_NUMBER, offsetof(Costs, holding_period),
-     .help = "years over which a trade must earn its cost (default: from the no-trade band)",
-     POSITIVE},
-    {"holdings", KEY_DATA, .help = "current weights; a name left out holds 0"},
-};
-const KeyGroup COST_KEYS = KEY_GROUP("costs", cost_keys);
-
 Status investor_load(Job *job, Investor *investor) {
     TRY(job_fill(job, &INVESTOR_KEYS, investor));
     investor->consumes = job_has(job, "investor.consumption");
@@ -52,28 +41,4 @@ Status investor_check_wealth(const Investor *investor, double wealth) {
                 "at risk aversion %g, the adjoints of wealth %g lie outside 1e-280 to "
                 "1e280; change the unit of wealth to bring it nearer 1",
                 investor->risk_aversion, wealth);
-}
-
-/* A derived holding period is rounded to three digits, so that it is the same on any processor. */
-static Status read_cost_keys(Job *job, Problem *problem) {
-    double years = 0;
-    TRY(job_fill(job, &COST_KEYS, &problem->costs));
-    if (job_has(job, "costs.holding_period")) return OK;
-    JOB_TRY(job, "costs", holding_period_of_problem(problem, &years));
-    TRY(job_default(job, "costs.holding_period", "%.3g", years));
-    return job_fill(job, &COST_KEYS, &problem->costs);
-}
-
-Status costs_load(Arena *arena, Job *job, Problem *problem) {
-    const Market *market = &problem->market;
-    Costs *costs = &problem->costs;
-    if (job_has(job, "costs")) TRY(read_cost_keys(job, problem));
-    if (!costs->holdings) {
-        TRY(NEW(arena, costs->holdings, market->assets));
-        TRY(job_vector(job, "costs.holdings", asset_labels(market), JOB_OPTIONAL | JOB_SPARSE_FILE,
-                       costs->holdings));
-        TRY(holdings_check_unit(job, problem));
-    }
-    if (costs->proportional == 0) costs->holdings = NULL;
-    return OK;
 }

@@ -12,28 +12,25 @@ static const Key root_keys[] = {
 };
 const KeyGroup ROOT_KEYS = KEY_GROUP("", root_keys);
 
-const KeyGroup *const PORTFOLIO_KEYS[] = {&ROOT_KEYS,
-                                          &MARKET_KEYS,
-                                          &FACTOR_KEYS,
-                                          &HISTORY_KEYS,
-                                          &PREDICTOR_KEYS,
-                                          &GENERATE_KEYS,
-                                          &INVESTOR_KEYS,
-                                          &CONSUMPTION_KEYS,
-                                          &CONSTRAINT_KEYS,
-                                          &COST_KEYS,
-                                          &POLICY_KEYS,
-                                          &TRAIN_KEYS,
-                                          &STATE_KEYS,
-                                          &HARVEST_KEYS,
-                                          &DECODE_KEYS,
-                                          &IMPROVE_KEYS,
-                                          NULL};
+const KeyGroup *const PORTFOLIO_KEYS[] = {&ROOT_KEYS,     &MARKET_KEYS,      &FACTOR_KEYS,
+                                          &HISTORY_KEYS,  &PREDICTOR_KEYS,   &GENERATE_KEYS,
+                                          &INVESTOR_KEYS, &CONSUMPTION_KEYS, &CONSTRAINT_KEYS,
+                                          &CAP_KEYS,      &COST_KEYS,        &POLICY_KEYS,
+                                          &TRAIN_KEYS,    &STATE_KEYS,       &HARVEST_KEYS,
+                                          &DECODE_KEYS,   &IMPROVE_KEYS,     NULL};
 
 static Status start(Job *job, Problem *problem) {
     memset(problem, 0, sizeof(*problem));
     TRY(job_fill(job, &ROOT_KEYS, &problem->settings));
     return investor_load(job, &problem->investor);
+}
+
+static Status check_actor_keeps_caps(Job *job, const Problem *problem) {
+    bool has_actor = problem->settings.policy == POLICY_TRAIN || problem->actor.net.layers;
+    if (!has_actor || !mandate_caps_weights(&problem->mandate)) return OK;
+    return JOB_FAIL(
+        job, problem->mandate.benchmark ? "constraints.benchmark" : "constraints.max_gross",
+        "an actor cannot keep this limit along its paths; leave the policy to the critic");
 }
 
 Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *states) {
@@ -42,6 +39,7 @@ Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *state
     TRY(market_load(arena, job, problem->settings.seed, &problem->market, &latest));
     TRY(limits_load(arena, job, &CONSTRAINT_KEYS, asset_labels(&problem->market),
                     &problem->mandate));
+    TRY(caps_load(arena, job, &CAP_KEYS, asset_labels(&problem->market), &problem->mandate));
     TRY(costs_load(arena, job, problem));
     bool named = policy_is_named(job);
     TRY(policy_load(job, problem));
@@ -49,6 +47,7 @@ Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *state
     double longest = states->ranges.range[STATE_HORIZON][1];
     bool from_file = problem->settings.policy == POLICY_FILE;
     if (from_file) TRY(policy_read_file(arena, job, problem));
+    TRY(check_actor_keeps_caps(job, problem));
     TRY(settings_load(job, named, longest, problem));
     return from_file ? policy_check_horizon(job, problem, "the states", longest) : OK;
 }
@@ -58,7 +57,7 @@ static bool is_under(const char *set, const char *path) {
     return strncmp(set, path, length) == 0 && (set[length] == '.' || set[length] == '=');
 }
 
-static Status check_changes(char *const *sets, size_t count, bool *new_holdings) {
+static Status check_changes(char *const *sets, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const char *set = sets[i];
         if (!is_under(set, "decode") && !is_under(set, "costs"))
@@ -66,9 +65,18 @@ static Status check_changes(char *const *sets, size_t count, bool *new_holdings)
                         "--set %.80s: stored adjoints can be decoded again only with other "
                         "keys under decode or costs; for anything else, run the job again",
                         set);
-        *new_holdings |= is_under(set, "costs.holdings") || strncmp(set, "costs=", 6) == 0;
     }
     return OK;
+}
+
+/* What a result holds of the costs stands, unless it is set anew. */
+static void forget_changed_costs(char *const *sets, size_t count, Costs *costs) {
+    for (size_t i = 0; i < count; i++) {
+        bool all = strncmp(sets[i], "costs=", 6) == 0;
+        if (all || is_under(sets[i], "costs.holdings")) costs->holdings = NULL;
+        if (all || is_under(sets[i], "costs.proportional")) costs->proportional = NULL;
+        if (all || is_under(sets[i], "costs.impact")) costs->impact = NULL;
+    }
 }
 
 static Status restore_networks(Arena *arena, Store *store, Problem *problem) {
@@ -92,23 +100,25 @@ static Status restore_today(Store *store, Market *market) {
 
 Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, char *const *sets,
                        size_t set_count, Problem *problem, Job **restored) {
-    bool new_holdings = false;
     char *text = NULL;
     Shape states = {0};
-    TRY(check_changes(sets, set_count, &new_holdings));
+    TRY(check_changes(sets, set_count));
     TRY(store_get_text(store, arena, "", "job", &text));
     TRY(job_parse(arena, store_path(store), text, sets, set_count, restored));
     Job *job = *restored;
     TRY(job_check(job, keys));
     TRY(start(job, problem));
     TRY(problem_read(arena, store, problem));
+    TRY(caps_read(job, &CAP_KEYS, &problem->mandate));
+    if (problem->mandate.caps[CAP_TRACKING].is_set && !problem->mandate.benchmark)
+        return FAIL(BAD_INPUT, "%s has no /constraints/benchmark", store_path(store));
     if (store_has(store, "states/wealth")) TRY(store_shape(store, "states/wealth", &states));
     problem->settings.states = states.count;
     bool named = policy_is_named(job);
     TRY(policy_load(job, problem));
     TRY(restore_today(store, &problem->market));
     TRY(restore_networks(arena, store, problem));
-    if (new_holdings) problem->costs.holdings = NULL;
+    forget_changed_costs(sets, set_count, &problem->costs);
     TRY(costs_load(arena, job, problem));
     TRY(settings_load(job, named, 0, problem));
     Settings *settings = &problem->settings;

@@ -24,7 +24,7 @@ Status holdings_check_unit(Job *job, const Problem *problem);
 
 /* investor.c */
 Status investor_load(Job *job, Investor *investor);
-/* Reads the holdings too, unless `costs` has them already. */
+/* Reads the holdings and the costs by name, unless `costs` has them already. Checks the caps. */
 Status costs_load(Arena *arena, Job *job, Problem *problem);
 
 /* constraints.c, limit_files.c */

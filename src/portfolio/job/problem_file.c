@@ -1,5 +1,6 @@
 #include "portfolio/job/problem_file.h"
 
+#include "portfolio/decode/stays.h"
 #include "portfolio/job/parts.h"
 
 typedef struct {
@@ -97,16 +98,48 @@ static Status write_investor(Store *store, const Investor *investor) {
     return store_set_number(store, "investor", "max_rate", investor->max_rate);
 }
 
+static Status write_caps(Store *store, const Mandate *mandate) {
+    double most[CAPS];
+    if (!mandate_has_caps(mandate)) return OK;
+    for (CapKind k = 0; k < CAPS; k++)
+        most[k] = mandate->caps[k].is_set ? mandate->caps[k].most : INFINITY;
+    TRY(store_axis(store, "cap", CAPS, CAP_NAMES));
+    TRY(store_put(store, "constraints/caps", "cap", most));
+    return mandate->benchmark
+               ? store_put(store, "constraints/benchmark", "asset", mandate->benchmark)
+               : OK;
+}
+
+/* The attributes are means over the assets, and the holding periods those of today's state. */
+static Status write_costs(Store *store, const Problem *problem) {
+    SCRATCH(scratch);
+    const Costs *costs = &problem->costs;
+    size_t n = problem->market.assets;
+    double *years = NULL, state[STATE_FACTORS + MAX_FACTORS], faded = 0, cost = 0, period = 0;
+    TRY(NEW(&scratch, years, n));
+    problem_today(problem, state);
+    Foresight foresight = foresight_at(&problem->market, costs, state);
+    for (size_t i = 0; i < n; i++) {
+        years[i] = foresight_years(&foresight, i, &faded);
+        period += (years[i] - period) / (double)(i + 1);
+        cost += (costs->proportional[i] - cost) / (double)(i + 1);
+    }
+    TRY(store_put(store, "costs/holdings", "asset", costs->holdings));
+    TRY(store_put(store, "costs/proportional", "asset", costs->proportional));
+    TRY(store_put(store, "costs/impact", "asset", costs->impact));
+    TRY(store_put(store, "costs/holding_period", "asset", years));
+    TRY(store_set_number(store, "costs", "proportional", cost));
+    return store_set_number(store, "costs", "holding_period", period);
+}
+
 Status problem_write(const Problem *problem, Store *store) {
     TRY(declare_axes(problem, store));
     TRY(write_market(store, problem->market));
     TRY(write_investor(store, &problem->investor));
     TRY(store_set_number(store, "investor", "wealth", problem->investor.wealth));
     TRY(mandate_write(store, "constraints", &problem->mandate));
-    if (!problem->costs.holdings) return OK;
-    TRY(store_put(store, "costs/holdings", "asset", problem->costs.holdings));
-    TRY(store_set_number(store, "costs", "proportional", problem->costs.proportional));
-    return store_set_number(store, "costs", "holding_period", problem->costs.holding_period);
+    TRY(write_caps(store, &problem->mandate));
+    return problem->costs.holdings ? write_costs(store, problem) : OK;
 }
 
 /* The length of a dataset along an axis, and that axis's labels. */
@@ -135,6 +168,13 @@ Status mandate_read(Arena *arena, Store *store, const char *group, size_t assets
     return read_arrays(store, group, mandate_arrays(mandate));
 }
 
+static Status read_if_stored(Arena *arena, Store *store, const char *group, const char *name,
+                             size_t assets, double **values) {
+    if (!store_has(store, NAME("%s/%s", group, name))) return OK;
+    TRY(NEW(arena, *values, assets));
+    return read_arrays(store, group, (Arrays){{{name, "asset", assets, *values}}});
+}
+
 Status problem_read(Arena *arena, Store *store, Problem *problem) {
     Market *market = &problem->market;
     TRY(read_axis(arena, store, "market", "excess_return", "asset", MAX_ASSETS, &market->assets,
@@ -146,8 +186,9 @@ Status problem_read(Arena *arena, Store *store, Problem *problem) {
     TRY(read_arrays(store, "market", market_arrays(market)));
     TRY(store_get_number(store, "market", "rate", &market->rate));
     TRY(mandate_read(arena, store, "constraints", market->assets, &problem->mandate));
-    if (!store_has(store, "costs/holdings")) return OK;
-    TRY(NEW(arena, problem->costs.holdings, market->assets));
-    return read_arrays(store, "costs",
-                       (Arrays){{{"holdings", "asset", market->assets, problem->costs.holdings}}});
+    size_t n = market->assets;
+    TRY(read_if_stored(arena, store, "constraints", "benchmark", n, &problem->mandate.benchmark));
+    TRY(read_if_stored(arena, store, "costs", "proportional", n, &problem->costs.proportional));
+    TRY(read_if_stored(arena, store, "costs", "impact", n, &problem->costs.impact));
+    return read_if_stored(arena, store, "costs", "holdings", n, &problem->costs.holdings);
 }

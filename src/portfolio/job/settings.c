@@ -198,10 +198,15 @@ static Status harvest_load(Job *job, bool experiment, double years, Problem *pro
 static Status decode_load(Job *job, Problem *problem) {
     const DecodeSettings *decode = &problem->settings.decode;
     TRY(job_fill(job, &DECODE_KEYS, &problem->settings));
-    if (problem->costs.proportional == 0 || (decode->method == DECODE_QP && !decode->compare))
-        return OK;
+    if (decode->method == DECODE_QP && !decode->compare) return OK;
+    const char *key = decode->method == DECODE_QP ? "decode.compare" : "decode.method";
+    for (CapKind k = 0; k < CAPS; k++)
+        if (problem->mandate.caps[k].is_set)
+            return JOB_FAIL(job, key, "the barrier decoder cannot keep %s; use the qp alone",
+                            CAP_NAMES[k]);
+    if (!problem->costs.holdings) return OK;
     return JOB_FAIL(
-        job, decode->method == DECODE_QP ? "decode.compare" : "decode.method",
+        job, key,
         "the barrier decoder cannot take trading costs; use the qp alone, or remove costs");
 }
 

@@ -19,7 +19,8 @@ static bool only_caps_total(const Mandate *mandate) {
 ChartKind problem_chart(const Problem *problem) {
     const Mandate *mandate = &problem->mandate;
     size_t n = mandate->assets;
-    if (!all_equal(mandate->upper, n, INFINITY)) return CHART_RADIAL;
+    if (mandate_caps_weights(mandate) || !all_equal(mandate->upper, n, INFINITY))
+        return CHART_RADIAL;
     if (!mandate->rows && all_equal(mandate->lower, n, -INFINITY)) return CHART_IDENTITY;
     if (!all_equal(mandate->lower, n, 0)) return CHART_RADIAL;
     if (!mandate->rows) return CHART_SOFTPLUS;
@@ -82,6 +83,9 @@ Status problem_share(Arena *arena, Problem *problem) {
     TRY(share_market(arena, &problem->market));
     TRY(mandate_share(arena, &problem->mandate));
     TRY(SHARE(arena, problem->costs.holdings, problem->market.assets));
+    TRY(SHARE(arena, problem->costs.proportional, problem->market.assets));
+    TRY(SHARE(arena, problem->costs.impact, problem->market.assets));
+    TRY(SHARE(arena, problem->costs.stays, problem->market.assets));
     TRY(SHARE(arena, problem->actor.centre, problem->market.assets));
     Net *critics[] = {&problem->frozen.net, &problem->critic.net, &problem->earlier.net};
     for (size_t i = 0; i < LENGTH(critics); i++)

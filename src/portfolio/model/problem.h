@@ -26,12 +26,15 @@ typedef struct {
 } Investor;
 
 typedef struct {
-    double proportional; /* 0 without costs */
-    double holding_period;
-    double *holdings; /* n weights; null without costs */
+    double *holdings;              /* n weights; null unless trading is charged or capped */
+    double *proportional, *impact; /* n each, with the holdings */
+    bool has_impact;               /* some is above 0 */
+    double holding_period;         /* as stated; else 0 */
+    double period;                 /* years between trades */
+    double *stays;                 /* n: in periods, by look_ahead.h; null if a period is stated */
 } Costs;
 
-/* How a network's outputs become feasible weights. The radial chart serves any mandate. */
+/* How a network's outputs become feasible weights. The radial chart serves any bounds and rows. */
 typedef enum { CHART_IDENTITY, CHART_SOFTPLUS, CHART_SOFTMAX, CHART_RADIAL } ChartKind;
 
 #define CHART_NAMES "identity", "softplus", "softmax", "radial"
@@ -159,7 +162,8 @@ static inline size_t state_size(const Market *market) {
 
 void problem_today(const Problem *problem, double *state);
 
-/* The simplest chart whose image fills the problem's mandate. */
+/* The simplest chart whose image fills the problem's mandate; radial if that caps the weights,
+ * though no chart keeps such a cap. */
 ChartKind problem_chart(const Problem *problem);
 
 bool problem_has_closed_form(const Problem *problem);
