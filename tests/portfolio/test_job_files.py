@@ -145,9 +145,11 @@ def test_a_result_restores_without_its_inputs(job):
         table.unlink()
     result = job.parent / "first.h5"
     again = saved(result, "again.h5", "decode.shift=false", "costs.proportional=0.002")
+    changed = {k: datasets(again)[k] for k in ("costs/proportional", "costs/holding_period")}
     assert datasets(again) == {
-        k: v for k, v in datasets(first).items() if not k.startswith("states")
+        k: v for k, v in (datasets(first) | changed).items() if not k.startswith("states")
     }
+    assert changed["costs/proportional"] == [0.002] * 3
     assert yaml.safe_load(again.attrs["job"])["decode"]["shift"] is False
     assert again["costs"].attrs["proportional"] == 0.002
     assert "run the job again" in refusal(result, "harvest.steps=9")

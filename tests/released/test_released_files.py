@@ -79,6 +79,8 @@ def test_decoding_again_gives_the_stored_datasets(old, name, tmp_path):
 
 def test_adjoints_harvested_alone_decode_to_the_stored_weights(old, tmp_path):
     words = ["-o", tmp_path / "new.h5", "--set", "costs.proportional=0.002"]
+    with h5py.File(old / "decoded_again.h5") as stored:
+        words += ["--set", f"costs.holding_period={stored['costs'].attrs['holding_period']}"]
     costate("decode", old / "harvest_alone.h5", *words)
     expected = datasets(old / "decoded_again.h5")["decoded/weights"]
     assert_allclose(datasets(tmp_path / "new.h5")["decoded/weights"], expected, atol=1e-9)
