@@ -77,6 +77,9 @@ Status formula_check_definitions(FormulaGraph *graph);
 /* A message reads "column 7: ...", after "in the definition of 'wage': " if the fault is there. */
 Status formula_parse(FormulaGraph *graph, const char *text, Formula *formula);
 
+/* What one name stands for, whatever characters it has. */
+Status formula_look_up(FormulaGraph *graph, const char *name, Formula *formula);
+
 /* ---- Building by hand ---- */
 
 typedef enum {

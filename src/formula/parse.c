@@ -39,6 +39,7 @@ static bool continues_character(char byte) {
 
 /* Puts the place before the message. */
 static void locate(const FormulaParser *parser, const char *at) {
+    if (!parser->text) return;
     size_t column = 1;
     for (const char *byte = parser->text; byte < at; byte++) column += !continues_character(*byte);
     error_prefix("column %zu", column);
@@ -311,6 +312,10 @@ static Status parse_comparison(FormulaParser *parser, Formula *result) {
 
 Status formula_parse(FormulaGraph *graph, const char *text, Formula *formula) {
     return parse_whole(&(FormulaParser){.graph = graph, .text = text, .at = text}, formula);
+}
+
+Status formula_look_up(FormulaGraph *graph, const char *name, Formula *formula) {
+    return parse_name(&(FormulaParser){.graph = graph}, name, strlen(name), formula);
 }
 
 Status formula_check_definitions(FormulaGraph *graph) {

@@ -160,8 +160,7 @@ static Status measure_kurtosis(Arena *arena, const History *history, const Windo
     return OK;
 }
 
-/* Opens the calibrator on the dates that the names share, and checks its window. */
-static Status open_window(Arena *arena, Calibrator *calibrator, Window *window) {
+Status calibrator_open_window(Arena *arena, Calibrator *calibrator, Window *window) {
     const HistorySettings *settings = calibrator->settings;
     History file, *common = &calibrator->history;
     TRY(history_load(arena, settings, &file));
@@ -187,7 +186,7 @@ Status history_calibrate(Arena *arena, const HistorySettings *settings, double r
     Calibrator calibrator = {.settings = settings, .rate = rate};
     Window window;
     const History *history = &calibrator.history;
-    TRY(open_window(&scratch, &calibrator, &window));
+    TRY(calibrator_open_window(&scratch, &calibrator, &window));
     TRY(calibrator_allocate(arena, &calibrator, history->assets, market));
     TRY(calibrator_fit(&calibrator, &window, market, calibration));
     TRY(check_definite(history, market));

@@ -53,6 +53,10 @@ typedef struct {
 Status calibrator_open(Arena *arena, const HistorySettings *settings, double rate,
                        Calibrator *calibrator);
 
+/* Instead, for one that has only its settings and rate: opens it on the dates that the names share,
+ * and chooses and checks the window that history_calibrate fits. */
+Status calibrator_open_window(Arena *arena, Calibrator *calibrator, Window *window);
+
 /* Makes room in a market for up to `assets` names. */
 Status calibrator_allocate(Arena *arena, const Calibrator *calibrator, size_t assets,
                            Market *market);

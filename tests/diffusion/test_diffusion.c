@@ -1,7 +1,7 @@
 /* The diffusion's step, adjoints and tallies, against finite differences and closed forms. */
 #include "check.h"
 
-#include "diffusion/estimate/tally.h"
+#include "diffusion/estimate/verdict.h"
 #include "diffusion/job/plan.h"
 
 enum { MIDDLE = 50, STEPS = 100 };
@@ -32,8 +32,7 @@ static void test_score_and_its_derivative(void **state) {
     sde_place(&sde, MIDDLE, START);
     SIMD(sde_steer)(&sde, MIDDLE);
     for (size_t j = 0; j < 2; j++) sde.adjoint[j][7] = z[j];
-    SdeLanes *shares = sde_shares(&sde, MIDDLE);
-    SIMD(mixture_derivative)(&plan.model, MIDDLE, shares, sde.adjoint, sde.scores, sde.work);
+    sde.prior.pull_back(&sde.prior, MIDDLE, sde.adjoint, sde.work);
     TimeNode node = plan.model.nodes[MIDDLE];
     for (size_t j = 0; j < 2; j++) {
         assert_near((node.alpha * sde.mean[j][7] - START[j]) / node.variance, score[j], 1e-8);
@@ -71,7 +70,8 @@ static void test_lean_and_full_adjoints(void **state) {
     SCRATCH(arena);
     DiffusionPlan plan;
     Sde sde;
-    load(&arena, FOUR_MODES, (Steering){act_by_sine, pull_back_sine, NULL}, &plan, &sde);
+    load(&arena, FOUR_MODES, (Steering){.act = act_by_sine, .pull_back = pull_back_sine}, &plan,
+         &sde);
     for (size_t full = 0; full < 2; full++) {
         walk_without_noise(&sde, START);
         for (size_t k = STEPS; k-- > MIDDLE;) SIMD(sde_step_back)(&sde, k, full);
@@ -144,6 +144,7 @@ static void test_lost_mode_is_flagged_despite_perfect_weights(void **state) {
     load(&arena, FOUR_MODES, (Steering){0}, &plan, &sde);
     SampleTally *block = new_tally(&arena, &plan.model), *total = new_tally(&arena, &plan.model);
     sde_place(&sde, STEPS, (double[]){0.6, -1.3});
+    SIMD(sde_finish)(&sde);
     sample_tally_block(&sde, SDE_LANES, block);
     for (size_t i = 0; i < 100; i++) sample_tally_merge(&plan.model, total, block);
     SampleStandard lenient = {.biased = true, .tolerance = 1};

@@ -1,60 +1,23 @@
 """The diffusion family through the command line, against closed forms and quadrature."""
 
-import signal
-import subprocess
-import time
+from functools import partial
 
 import h5py
 import numpy as np
 import pytest
 import xarray
-import yaml
+from diffusion_support import JOBS, assert_same_bits, read, run_job, sit_briefly, words
 from scipy.special import logsumexp
-from support import COSTATE, ROOT, costate
+from support import costate
 
-JOBS = ROOT / "jobs" / "diffusion"
 EXACT = "policy={exact: true}"
+UNAIDED = "policy.train.skip=false"
 LOG_EVIDENCE = {"four_modes": -1.298662, "sixteen_dimensions": -8.034928}
-
-
-def words(job, output, sets, command="run"):
-    path = JOBS / f"{job}.yaml" if isinstance(job, str) else job
-    return [command, path, "-o", output, *(word for text in sets for word in ("--set", text))]
-
-
-def read(path):
-    """Every dataset by its path, and every group's attributes as group@name."""
-    found = {}
-
-    def note(name, node):
-        if isinstance(node, h5py.Dataset):
-            found[name] = node[()]
-            return
-        for key, value in node.attrs.items():
-            found[f"{name}@{key}"] = value.decode() if isinstance(value, bytes) else value
-
-    with h5py.File(path) as file:
-        file.visititems(note)
-    return found
 
 
 @pytest.fixture
 def run(tmp_path):
-    def call(job, *sets, name="out.h5", command="run", **options):
-        if isinstance(job, dict):
-            (tmp_path / "job.yaml").write_text(yaml.safe_dump(job))
-            job = tmp_path / "job.yaml"
-        done = costate(*words(job, tmp_path / name, sets, command), "--force", **options)
-        return {"stderr": done.stderr} | (read(tmp_path / name) if done.returncode != 2 else {})
-
-    return call
-
-
-def assert_same_bits(one, other):
-    names = [name for name in one if name != "stderr" and not name.startswith("timing")]
-    assert "samples/x" in names
-    for name in names:
-        np.testing.assert_array_equal(one[name], other[name], err_msg=name)
+    return partial(run_job, tmp_path)
 
 
 @pytest.mark.parametrize("noise", ["zero", 1, "memoryless"])
@@ -119,6 +82,7 @@ def test_summary_is_that_of_the_stored_samples(run, tmp_path):
         "@total_variation": np.abs(shares.mean(0) - out["posterior/weights"]).sum() / 2,
         "/weighted_mode_weights": weight @ shares,
         "/weighted_mean": weight @ x,
+        "/weighted_variance": weight @ (x - weight @ x) ** 2,
         "/variance": x.var(0, ddof=1),
     }
     for name, value in due.items():
@@ -154,7 +118,44 @@ def test_early_stop_against_quadrature(run, process, alpha, noise):
     assert out["samples/weighted_mean"] == pytest.approx(out["posterior/mean"], abs=0.04)
     remembers = process["process"] == "brownian"
     assert ("not memoryless" in out["samples@description"]) == remembers
-    assert remembers or out["samples@effective_size"] > 0.95 * 20000
+    assert out["samples/mean"] == pytest.approx(out["posterior/mean"], abs=0.04)
+    assert out["samples@effective_size"] > 0.95 * 20000
+
+
+def sharp_job(process, std):
+    seen = {"matrix": [[1]], "value": [0.5], "std": std}
+    prior = {"means": [[0]], "std": 1}
+    return {"diffusion": {"prior": prior, "process": process, "observation": seen}}
+
+
+@pytest.mark.parametrize("process", ["flow", "ou", "brownian", "vp"])
+@pytest.mark.parametrize("std", [1, 0.1, 0.01, 0.001])
+def test_the_exact_control_has_a_narrow_posteriors_variance(run, process, std):
+    out = run(sharp_job(process, std), "evaluate.paths=50000")
+    variance = std**2 / (1 + std**2)
+    print("variance over the true one", out["samples/x"].var() / variance)
+    assert out["samples/x"].var() == pytest.approx(variance, rel=0.03)
+    assert out["samples/x"].mean() == pytest.approx(0.5 / (1 + std**2), abs=0.02 * variance**0.5)
+    assert out["samples@log_evidence"] == pytest.approx(out["posterior@log_evidence"], abs=1e-3)
+    assert set(np.arange(101) / 100) <= set(out["diffusion/time"])
+
+
+@pytest.mark.parametrize("method", ["lean", "basic"])
+def test_a_trained_control_has_it_too(run, method):
+    train = f"policy.train={{epochs: 100, hidden: [16], method: {method}}}"
+    out = run(sharp_job("vp", 0.001), train)
+    assert out["samples/x"].var() == pytest.approx(1e-6, rel=0.05)
+
+
+def test_a_wrong_spread_that_no_coordinate_shows_is_flagged(run):
+    """Guidance at this scale leaves the means right, and the sum of the two too narrow."""
+    seen = {"matrix": [[1, 1]], "value": [0], "std": 0.3}
+    job = {"diffusion": {"prior": {"means": [[0, 0]], "std": 1}, "observation": seen}}
+    out = run(job, "policy.guidance.scale=1", status=3)
+    ratio = out["samples/x"].sum(1).var(ddof=1) / (2 * 0.09 / 2.09)
+    assert out["samples/variance"] == pytest.approx(out["posterior/variance"], rel=0.06)
+    assert out["samples@variance_ratio"] == pytest.approx(ratio)
+    assert "wrong spread" in out["stderr"]
 
 
 def test_guidance_is_flagged_where_it_misses(run):
@@ -174,7 +175,7 @@ def seeds(first_is_quick):
     ("noise", "mean", "variance"), [("memoryless", 1.6, 0.2), (0.5, 1.13008, 0.26901)]
 )
 def test_training_reaches_the_gaussian_law(run, seed, noise, mean, variance):
-    out = run("gaussian", f"seed={seed}", f"diffusion.noise={noise}", "states=null")
+    out = run("gaussian", f"seed={seed}", f"diffusion.noise={noise}", "states=null", UNAIDED)
     print("errors", out["samples/x"].mean() - mean, out["samples/x"].var() - variance)
     assert out["samples/x"].mean() == pytest.approx(mean, abs=0.02)
     assert out["samples/x"].var() == pytest.approx(variance, abs=0.015)
@@ -186,7 +187,7 @@ def test_training_reaches_the_gaussian_law(run, seed, noise, mean, variance):
 @pytest.mark.parametrize("method", ["basic", "log_variance"])
 def test_other_methods_reach_it_too(run, method):
     train = f"policy.train={{method: {method}, epochs: 300, hidden: [32, 32]}}"
-    out = run("gaussian", train, "states=null", "evaluate.paths=20000", "harvest.steps=50")
+    out = run("gaussian", train, UNAIDED, "states=null", "evaluate.paths=20000", "harvest.steps=50")
     assert out["samples/x"].mean() == pytest.approx(1.6, abs=0.04)
     assert out["samples@effective_size"] > 0.85 * 20000
 
@@ -214,7 +215,10 @@ def test_separated_modes_get_their_weights(run, seed):
 
 
 def test_missed_modes_are_no_success(tmp_path):
-    sets = ["policy.train={method: lean, temper: 0, epochs: 150}", "evaluate.paths=4000"]
+    sets = [
+        "policy.train={method: lean, temper: 0, skip: false, epochs: 150}",
+        "evaluate.paths=4000",
+    ]
     command = words("separated_modes", tmp_path / "out.h5", sets)
     first, again = costate(*command, status=3), costate(*command, status=3)
     assert read(tmp_path / "out.h5")["samples@total_variation"] > 0.1
@@ -239,7 +243,7 @@ def test_failed_paths_are_counted(run, tmp_path):
 
 
 def test_training_skips_and_counts_failures(run):
-    sets = ["policy.train={epochs: 20, learning_rate: 1e9}"]
+    sets = ["policy.train={epochs: 20, learning_rate: 1e9}", UNAIDED]
     out = run("gaussian", *sets, command="train", status=3)
     assert out["training@skipped"] == np.isnan(out["training/loss"]).sum() > 2
     assert np.isfinite(out["actor/layer_0/weight"]).all()
@@ -262,19 +266,6 @@ def test_an_actor_file_gives_the_same_samples(run, tmp_path):
     reused = run("four_modes", *SMALL, policy, status=(0, 3))
     np.testing.assert_array_equal(whole["samples/x"], reused["samples/x"])
     assert "trained under" in run("four_modes", policy, "diffusion.noise=1", status=2)["stderr"]
-
-
-def sit_briefly(command):
-    """One attempt, asked to stop from its start, so that it takes the least step that it can."""
-    with subprocess.Popen(
-        [COSTATE, *command, "--quiet"],
-        stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGUSR1, signal.SIG_IGN),
-    ) as process:
-        while process.poll() is None:
-            process.send_signal(signal.SIGUSR1)
-            time.sleep(0.001)
-    return process.returncode
 
 
 def test_resuming_does_not_change_a_bit(run, tmp_path):

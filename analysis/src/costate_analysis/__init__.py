@@ -3,7 +3,8 @@
 from .accuracy import errors
 from .actor import import_actor
 from .export import export_csv
-from .frames import state_frame, weight_frame
+from .frames import sample_frame, state_frame, weight_frame
+from .prior import import_prior
 from .report import write_report
 from .result import Result, ResultError, ResultWarning, open_result
 
@@ -14,7 +15,9 @@ __all__ = [
     "errors",
     "export_csv",
     "import_actor",
+    "import_prior",
     "open_result",
+    "sample_frame",
     "state_frame",
     "weight_frame",
     "write_report",

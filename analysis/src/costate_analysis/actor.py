@@ -39,7 +39,7 @@ def _values(state_dict: Mapping[str, Any], key: str) -> Array:
 def _layer(state_dict: Mapping[str, Any], name: str) -> Layer:
     weight = _values(state_dict, f"{name}.weight")
     if weight.ndim != 2:
-        raise ResultError(f"{name}.weight is not a matrix; an actor has only Linear layers")
+        raise ResultError(f"{name}.weight is not a matrix; only Linear layers can be read")
     has_bias = f"{name}.bias" in state_dict
     bias = _values(state_dict, f"{name}.bias") if has_bias else np.zeros(len(weight), np.float32)
     if bias.shape != weight.shape[:1]:
@@ -50,7 +50,8 @@ def _layer(state_dict: Mapping[str, Any], name: str) -> Layer:
     return weight, bias
 
 
-def _network(state_dict: Mapping[str, Any], names: Sequence[str]) -> list[Layer]:
+def read_layers(state_dict: Mapping[str, Any], order: Sequence[str]) -> list[Layer]:
+    names = order or _layer_names(state_dict)
     used = {f"{name}.{part}" for name in names for part in ("weight", "bias")}
     unused = [key for key in state_dict if key not in used]
     if unused or not names:
@@ -87,6 +88,16 @@ def _write_layer(group: h5py.Group, layer: Layer) -> None:
     group["bias"].dims[0].attach_scale(group["output"])
 
 
+def write_layers(group: h5py.Group, network: Sequence[Layer]) -> None:
+    for index, layer in enumerate(network):
+        _write_layer(group.create_group(f"layer_{index}"), layer)
+
+
+def check_choice(key: str, value: str, known: Sequence[str]) -> None:
+    if value not in known:
+        raise ResultError(f"{key} is {value!r}, not one of {', '.join(known)}")
+
+
 def import_actor(
     state_dict: Mapping[str, Any],
     path: PathLike,
@@ -103,18 +114,16 @@ def import_actor(
 
     `layers` names the Linear layers from first to last, if the state dict does not.
     """
-    for key, value, known in (("activation", activation, ACTIVATIONS), ("chart", chart, CHARTS)):
-        if value not in known:
-            raise ResultError(f"{key} is {value!r}, not one of {', '.join(known)}")
+    check_choice("activation", activation, ACTIVATIONS)
+    check_choice("chart", chart, CHARTS)
     if not (horizon > 0 and isfinite(horizon)):
         raise ResultError(f"horizon must be above 0, not {horizon}")
-    network = _network(state_dict, layers or _layer_names(state_dict))
+    network = read_layers(state_dict, layers)
     _check_names(network, chart, assets, factors)
     with new_file(path, force=force) as partial, h5py.File(partial, "w") as file:
         actor = file.create_group("actor")
         actor.attrs.update(activation=activation, chart=chart, horizon=float(horizon))
-        for index, layer in enumerate(network):
-            _write_layer(actor.create_group(f"layer_{index}"), layer)
+        write_layers(actor, network)
         for axis, names in (("asset", assets), ("factor", factors)):
             if len(names):
                 text = [str(name) for name in names]

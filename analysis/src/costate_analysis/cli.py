@@ -47,8 +47,8 @@ def report(words: Sequence[str] | None = None) -> None:
 def export(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="costate-export",
-        description="Write as CSV a result's states and best weights, or a backtest's wealth, "
-        "weights and trades.",
+        description="Write as CSV a result's states and best weights, a diffusion's samples, or a "
+        "backtest's wealth, weights and trades.",
     )
     parser.add_argument("result", type=Path, metavar="RESULT.h5")
     parser.add_argument("-o", "--output", type=Path, help="default: RESULT.csv")

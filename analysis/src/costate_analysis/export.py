@@ -1,7 +1,7 @@
-"""States and weights, or a backtest's books, as a CSV file."""
+"""States and weights, a backtest's books or a diffusion's samples, as a CSV file."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import h5py
 import numpy as np
@@ -9,7 +9,15 @@ import pandas as pd
 
 from . import ledger
 from .files import new_file
-from .frames import blocks, decision, free_name, require_decisions, state_frame
+from .frames import (
+    blocks,
+    decision,
+    free_name,
+    require_decisions,
+    sample_blocks,
+    sample_frame,
+    state_frame,
+)
 from .result import PathLike, Result, ResultError
 
 
@@ -23,7 +31,26 @@ def _header(result: Result, standard_errors: bool) -> list[str]:
     taken = set(header)
     assets = [free_name(name, taken, "_weight") for name in result.names("market/asset")]
     spreads = [free_name(f"{name}_se", taken, "_se") for name in assets if standard_errors]
-    return [_as_text(name) for name in header + assets + spreads]
+    return header + assets + spreads
+
+
+def _decisions(result: Result, standard_errors: bool) -> Iterator[pd.DataFrame]:
+    names = ["weights", "weights_se"] if standard_errors else ["weights"]
+    for rows in blocks(result):
+        states = state_frame(result, rows)
+        values = np.hstack([decision(result, name, rows) for name in names])
+        yield pd.concat([states, pd.DataFrame(values, index=states.index)], axis=1)
+
+
+def _contents(result: Result, standard_errors: bool) -> tuple[list[str], Iterator[pd.DataFrame]]:
+    """The header, and the rows in blocks."""
+    if result.kind != "diffusion":
+        require_decisions(result)
+        return _header(result, standard_errors), _decisions(result, standard_errors)
+    if standard_errors:
+        raise ResultError(f"{result.path} holds samples, which have no standard errors")
+    header = ["path", *sample_frame(result, slice(0, 1)).columns]
+    return header, (sample_frame(result, paths) for paths in sample_blocks(result))
 
 
 def _refuse_hdf5(path: PathLike) -> None:
@@ -62,23 +89,19 @@ def export_csv(
 ) -> None:
     """Write a row for each state, and a column for each asset's best weight.
 
-    Of a backtest, write the decoder's books.
+    Of a backtest, write the decoder's books; of a diffusion, each sample and its weight.
     """
     if result.kind == "backtest" and standard_errors:
         raise ResultError("a backtest's weights have no standard errors; its summary has")
     if result.kind == "backtest":
         export_backtest(result, path, force=force)
         return
-    require_decisions(result)
+    header, tables = _contents(result, standard_errors)
     _refuse_hdf5(path)
     if result.reads(path):
         raise ResultError(f"{path} is an input of the result's job; choose another name")
-    names = ["weights", "weights_se"] if standard_errors else ["weights"]
     with new_file(path, force=force) as partial, partial.open("w", encoding="utf-8") as file:
-        header = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        header.writerow(_header(result, standard_errors))
-        for rows in blocks(result):
-            states = state_frame(result, rows)
-            values = np.hstack([decision(result, name, rows) for name in names])
-            table = pd.concat([states, pd.DataFrame(values, index=states.index)], axis=1)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        writer.writerow(map(_as_text, header))
+        for table in tables:
             table.to_csv(file, header=False, lineterminator="\n")

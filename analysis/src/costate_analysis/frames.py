@@ -1,4 +1,4 @@
-"""Tidy frames of a portfolio result's best decision."""
+"""Tidy frames of a portfolio result's best decision, and of a diffusion's samples."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -85,3 +85,34 @@ def weight_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
     axes: Any = [np.arange(len(result.status()))[states], result.names("market/asset")]
     index = pd.MultiIndex.from_product(axes, names=["state", "asset"])
     return pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index=index).reset_index()
+
+
+def require_samples(result: Result) -> None:
+    if result.attributes("samples").get("status", status.PENDING) == status.PENDING:
+        raise ResultError(f"{result.path} has no finished samples; costate run draws them")
+
+
+def sample_blocks(result: Result) -> Iterator[slice]:
+    step = max(1, _BLOCK_VALUES // len(result.names("samples/coordinate")))
+    paths = int(result.attributes("samples")["paths"])
+    return (slice(start, start + step) for start in range(0, paths, step))
+
+
+def sample_weights(result: Result, paths: slice = ALL) -> Array:
+    """They sum to 1 over all the paths, and are 0 where a path failed."""
+    samples = result.attributes("samples")
+    log_weight = result.read("samples/log_weight", paths)
+    if samples["failed"] == samples["paths"]:
+        return np.zeros_like(log_weight)
+    return np.asarray(np.exp(log_weight - samples["log_evidence"]) / samples["paths"])
+
+
+def sample_frame(result: Result, paths: slice = ALL) -> pd.DataFrame:
+    """A row for each sample of a diffusion: its weight, and then the data's columns."""
+    require_samples(result)
+    taken = {"path", "weight"}
+    names = [free_name(name, taken, "_column") for name in result.names("samples/coordinate")]
+    index = pd.RangeIndex(result.attributes("samples")["paths"], name="path")[paths]
+    frame = pd.DataFrame(result.read("samples/x", paths), index, names)
+    frame.insert(0, "weight", sample_weights(result, paths))
+    return frame

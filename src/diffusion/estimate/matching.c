@@ -3,9 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-/* The network learns from several steps of a block of paths at once, side by side: a sheet. */
-enum { STEPS_A_SHEET = MAX_LANES / SDE_LANES };
-
 static const size_t UNUSED = SIZE_MAX;
 static const double FIRST_TEMPER = 0.01;
 
@@ -13,6 +10,7 @@ typedef struct {
     const MatchingSettings *settings;
     const Net *net;
     Sde sde;
+    const SteeringWork *steering;
     NetPass pass, back;
     size_t first_part, sheets; /* sheets: of one part in one minibatch */
     size_t sheet_rows;         /* the inputs, then the targets */
@@ -20,15 +18,6 @@ typedef struct {
     size_t *turn;              /* each step's place in the shuffle, or UNUSED */
     size_t *order;
 } Matcher;
-
-Net matching_shape(const Diffusion *model, const MatchingSettings *settings) {
-    Net net = {settings->hidden_layers + 1,
-               {model->dimension + TIME_FEATURES},
-               .activation = settings->activation};
-    memcpy(net.width + 1, settings->hidden, settings->hidden_layers * sizeof(size_t));
-    net.width[net.layers] = model->dimension;
-    return net;
-}
 
 static FloatField *sheet_at(const Matcher *matcher, size_t part, size_t minibatch, size_t sheet) {
     size_t group = (part - matcher->first_part) * matcher->settings->minibatches + minibatch;
@@ -38,7 +27,7 @@ static FloatField *sheet_at(const Matcher *matcher, size_t part, size_t minibatc
 /* Fisher and Yates's shuffle, for as many places as are regressed. Returns the earliest step. */
 static size_t shuffle_steps(const Matcher *matcher, size_t epoch, size_t part) {
     RandomStream stream = {matcher->settings->seed, PURPOSE_SHUFFLE, .item = (uint32_t)epoch};
-    size_t steps = matcher->sde.model->process.steps, *order = matcher->order, earliest = steps;
+    size_t steps = matcher->sde.model->steps, *order = matcher->order, earliest = steps;
     for (size_t k = 0; k < steps; k++) order[k] = k, matcher->turn[k] = UNUSED;
     for (size_t i = 0; i < matcher->settings->regressed_steps; i++) {
         size_t pick = i + (size_t)(random_uniform(stream, part * steps + i) * (double)(steps - i));
@@ -68,9 +57,9 @@ static void temper_and_centre(const Sde *sde, double scale) {
         for (size_t l = 0; l < SDE_LANES; l++) sde->adjoint[j][l] *= scale;
 }
 
-/* The target is sigma_k lambda_{k+1}. Under the log-variance loss it is instead the move that the
- * control should make, log(omega) xi_k / sqrt(h), whose noise vanishes at the optimum. A failed
- * path makes either one NaN, through the centred log-weights. */
+/* The target is sigma_k lambda_{k+1}, less any skip. Under the log-variance loss it is instead the
+ * move that the control should make, log(omega) xi_k / sqrt(h), whose noise vanishes at the
+ * optimum. A failed path makes either one NaN, through the centred log-weights. */
 static void keep_example(const Matcher *matcher, size_t part, size_t k) {
     const Sde *sde = &matcher->sde;
     size_t minibatches = matcher->settings->minibatches, turn = matcher->turn[k];
@@ -79,13 +68,16 @@ static void keep_example(const Matcher *matcher, size_t part, size_t k) {
     FloatField *target = sheet + matcher->net->width[0];
     bool matches = matcher->settings->method != MATCH_LOG_VARIANCE;
     double on_adjoint = matches ? sde->model->nodes[k].sigma : 0;
-    double on_shock = matches ? 0 : 1 / sqrt(sde->model->step);
-    SIMD(steering_input)(sde, k, sheet, lane);
-    for (size_t j = 0; j < sde->model->dimension; j++) {
+    double on_shock = matches ? 0 : 1 / sqrt(sde->model->nodes[k].step);
+    size_t d = sde->model->dimension;
+    SIMD(timed_net_input)(&matcher->steering->network, k, sde_state(sde, k), sheet, lane);
+    for (size_t j = 0; j < d; j++) {
         const float *shock = sde->shocks[sde_shock_row(sde, k) + j];
         for (size_t l = 0; l < SDE_LANES; l++)
             target[j][lane + l] =
                 (float)(on_adjoint * sde->adjoint[j][l] + on_shock * sde->log_weight[l] * shock[l]);
+        for (size_t l = 0; matches && matcher->settings->skip && l < SDE_LANES; l++)
+            target[j][lane + l] -= (float)matcher->steering->skips[k * d + j][l];
     }
 }
 
@@ -93,12 +85,14 @@ static void collect_examples(const Matcher *matcher, size_t epoch, size_t part) 
     const MatchingSettings *settings = matcher->settings;
     const Sde *sde = &matcher->sde;
     RandomStream stream = {settings->seed, PURPOSE_TRAINING_SHOCKS, .item = (uint32_t)epoch};
+    timed_net_refresh(&matcher->steering->network);
     sde_begin(sde, stream, part * SDE_LANES);
     sde_draw_start(sde);
     sde_simulate(sde, 0);
     temper_and_centre(sde, reward_scale(settings, epoch));
     size_t earliest = shuffle_steps(matcher, epoch, part);
-    for (size_t k = sde->model->process.steps; k-- > earliest;) {
+    for (size_t k = sde->model->steps; k-- > earliest;) {
+        if (sde->shock_effects) SIMD(sde_quiet_adjoint)(sde, k);
         if (matcher->turn[k] != UNUSED) keep_example(matcher, part, k);
         if (k > earliest && settings->method != MATCH_LOG_VARIANCE)
             SIMD(sde_step_back)(sde, k, settings->method == MATCH_BASIC);
@@ -146,11 +140,15 @@ static Status create_matcher(Arena *arena, const Diffusion *model, Steerer *stee
     net_randomise(net, (RandomStream){.seed = settings->seed, .purpose = PURPOSE_INITIAL_WEIGHTS});
     net_flatten_output(net);
     TRY(sde_create_steered(arena, model, steerer, true, &matcher->sde));
+    matcher->steering = matcher->sde.steering.context;
+    matcher->sde.steering.narrows = settings->skip;
+    if (settings->skip && settings->method != MATCH_LOG_VARIANCE)
+        TRY(NEW(arena, matcher->sde.shock_effects, model->steps * model->dimension));
     TRY(net_pass_create(arena, net, &matcher->pass));
     TRY(net_pass_create(arena, net, &matcher->back));
     matcher->back.value[0] = NULL;
-    TRY(NEW(arena, matcher->turn, model->process.steps));
-    TRY(NEW(arena, matcher->order, model->process.steps));
+    TRY(NEW(arena, matcher->turn, model->steps));
+    TRY(NEW(arena, matcher->order, model->steps));
     shard_range(settings->batch / SDE_LANES, &matcher->first_part, &end_part);
     matcher->sheets = divide_up(settings->regressed_steps, settings->minibatches * STEPS_A_SHEET);
     matcher->sheet_rows = net->width[0] + model->dimension;

@@ -17,12 +17,10 @@ typedef struct {
     size_t hidden_layers, hidden[MAX_LAYERS - 1];
     Activation activation;
     double learning_rate;
+    bool skip;     /* see Steerer */
     double temper; /* the share of the epochs over which the reward grows to its full size */
 } MatchingSettings;
 
-/* The network that these settings train, without its parameters. */
-Net matching_shape(const Diffusion *model, const MatchingSettings *settings);
-
-/* Collective. `steerer` holds that shape, and gets the parameters. */
+/* Collective. `steerer` holds the network's shape, and gets the parameters. */
 Status matching_train(Arena *arena, Run *run, const Diffusion *model,
                       const MatchingSettings *settings, Steerer *steerer, FitResult *fit);

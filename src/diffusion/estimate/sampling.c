@@ -24,7 +24,7 @@ static Status draw_batch(void *context, FarmItem item, const double *sum, size_t
     (void)sum, (void)pieces;
     const SampleFarm *sampling = context;
     const Sde *sde = sampling->sde;
-    size_t batch = sampling->first_batch + item.index, d = sde->model->dimension;
+    size_t batch = sampling->first_batch + item.index, d = sde->model->columns;
     double *log_weights = record + sampling->tally_size, *x = log_weights + BATCH;
     RandomStream stream = {.seed = sampling->seed, .purpose = PURPOSE_EVALUATION};
     memset(record, 0, sampling->record_size * sizeof(double));
@@ -35,9 +35,7 @@ static Status draw_batch(void *context, FarmItem item, const double *sum, size_t
         sample_tally_block(sde, size_min(SDE_LANES, paths - done), sampling->block);
         sample_tally_merge(sde->model, (SampleTally *)record, sampling->block);
         memcpy(log_weights + done, sde->log_weight, sizeof(SdeLanes));
-        SdeLanes *end = sde_state(sde, sde->model->process.steps);
-        for (size_t l = 0; l < SDE_LANES; l++)
-            for (size_t j = 0; j < d; j++) x[(done + l) * d + j] = end[j][l];
+        sde_copy_data(sde, x + done * d);
     }
     return OK;
 }
@@ -79,7 +77,7 @@ Status sampling_run(Arena *arena, Run *run, const Sde *sde, uint64_t seed, size_
     SCRATCH(scratch);
     SampleFarm sampling = {run, sde, seed, paths, .tally_size = sample_tally_size(sde->model)};
     size_t batches = divide_up(paths, BATCH);
-    sampling.record_size = sampling.tally_size + BATCH * (1 + sde->model->dimension);
+    sampling.record_size = sampling.tally_size + BATCH * (1 + sde->model->columns);
     sampling.round_batches = size_min(batches, divide_up(ROUND_DOUBLES, sampling.record_size));
     TRY(shard_agree(allocate(arena, &scratch, &sampling)));
     *tally = sampling.total;

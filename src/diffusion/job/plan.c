@@ -3,6 +3,7 @@
 
 #include "diffusion/job/plan.h"
 #include "io/net_file.h"
+#include "portfolio/job/load.h"
 #include "runtime/net_keys.h"
 #include "runtime/run/run.h"
 
@@ -11,13 +12,22 @@ enum { REGRESSED_STEPS = 16 };
 /* Midway between components this many deviations apart, the density is a tenth of its peak. */
 static const double SEPARATION = 5;
 
+/* Of the variance: the narrowing that needs the skip, and that at which the adjoint's noise hides
+ * the weights of a mixture's modes. */
+static const double SHARP = 30, VERY_SHARP = 3000;
+
+/* Where a quadratic fits worse, as it does a one-sided reward, the skip would cut off a tail. */
+static const double GREATEST_MISFIT = 0.1;
+
+enum { EPOCHS = 1000, EPOCHS_UNDER_A_NETWORK = 400 };
+
 #define AT(field) offsetof(DiffusionPlan, field)
 #define IN_TRAIN(field) AT(train.field)
 
 static const Key top_keys[] = {
     {"seed", KEY_SEED, AT(seed), "0", .help = "seed of all random numbers"},
-    {"harvest.steps", KEY_COUNT, AT(model.process.steps), "100", "time steps, in every stage",
-     .low = 1, .high = MAX_STEPS},
+    {"harvest.steps", KEY_COUNT, AT(model.process.steps), "100",
+     "equal time steps, which are split where the posterior narrows", .low = 1, .high = MAX_STEPS},
     {"harvest.paths", KEY_COUNT, AT(query_paths), "20000", "paths from each query state", .low = 2,
      .high = MOST_PATHS},
 };
@@ -35,7 +45,7 @@ static const Key policy_keys[] = {
     {"guidance", KEY_SWITCH, .help = "follow the reward's gradient at the denoised state"},
     {"guidance.scale", KEY_NUMBER, offsetof(Choice, scale), .help = "of that gradient (default 1)",
      POSITIVE},
-    {"train", KEY_SWITCH, .help = "Adjoint Matching (the default with constant noise)"},
+    {"train", KEY_SWITCH, .help = "Adjoint Matching (the default where there is no closed form)"},
     {"file", KEY_FILE, .help = "use the network in this actor file or result"},
 };
 static const KeyGroup CHOICE_KEYS = KEY_GROUP("policy", policy_keys);
@@ -43,9 +53,11 @@ static const KeyGroup CHOICE_KEYS = KEY_GROUP("policy", policy_keys);
 static const Key train_keys[] = {
     {"seed", KEY_SEED, AT(train.seed), .help = "seed of training (default the job's)"},
     {"method", KEY_CHOICE, AT(train.method),
-     .help = "the loss (default lean; log_variance if the modes are separated)",
+     .help = "the loss (default lean; log_variance for separated modes, or a very sharp reward on "
+             "several)",
      KEY_CHOICES("lean", "basic", "log_variance")},
-    {"epochs", KEY_COUNT, AT(train.epochs), "1000", "simulated batches", .low = 1,
+    {"epochs", KEY_COUNT, AT(train.epochs),
+     .help = "simulated batches (default 1000; 400 under a network prior)", .low = 1,
      .high = MAX_EPOCHS},
     {"batch", KEY_COUNT, AT(train.batch), "128", "paths a batch, a multiple of 32",
      .low = SDE_LANES, .high = 1 << 16},
@@ -54,18 +66,30 @@ static const Key train_keys[] = {
     {"regressed_steps", KEY_COUNT, AT(train.regressed_steps),
      .help = "steps of each path to learn from (default 16)", .low = 1, .high = MAX_STEPS},
     NETWORK_KEYS(IN_TRAIN),
+    {"skip", KEY_FLAG, AT(train.skip),
+     .help = "add the network to a Gaussian's optimal control (default if a quadratic fits)"},
     {"temper", KEY_NUMBER, AT(train.temper),
      .help = "share of the epochs in which the reward grows (default 0; 0.3 if separated)",
      .high = 0.9},
 };
 static const KeyGroup MATCHING_KEYS = KEY_GROUP("policy.train", train_keys);
 
-const KeyGroup *const DIFFUSION_KEYS[] = {&TOP_KEYS,      &DIFFUSION_MODEL_KEYS, &CHOICE_KEYS,
-                                          &MATCHING_KEYS, &DIFFUSION_STATE_KEYS, NULL};
+const KeyGroup *const DIFFUSION_KEYS[] = {&TOP_KEYS,
+                                          &DIFFUSION_PRIOR_KEYS,
+                                          &DIFFUSION_DENOISING_KEYS,
+                                          &HISTORY_KEYS,
+                                          &DIFFUSION_MODEL_KEYS,
+                                          &DIFFUSION_REWARD_KEYS,
+                                          &DIFFUSION_DEFINITION_KEYS,
+                                          &CHOICE_KEYS,
+                                          &MATCHING_KEYS,
+                                          &DIFFUSION_STATE_KEYS,
+                                          NULL};
 
 static SteeringKind usual_policy(const Diffusion *model) {
     if (model->process.noise == NOISE_ZERO || !diffusion_has_reward(model)) return STEER_NONE;
-    return model->process.noise == NOISE_MEMORYLESS ? STEER_EXACT : STEER_TRAIN;
+    bool closed = model->process.noise == NOISE_MEMORYLESS && diffusion_has_posterior(model);
+    return closed ? STEER_EXACT : STEER_TRAIN;
 }
 
 static Status check_policy(DiffusionPlan *plan) {
@@ -75,6 +99,9 @@ static Status check_policy(DiffusionPlan *plan) {
         return JOB_FAIL(plan->job, "policy",
                         "a control acts through the noise, and diffusion.noise is zero; use "
                         "memoryless noise, or 'policy: {none: true}'");
+    if (kind == STEER_EXACT && !diffusion_has_posterior(&plan->model))
+        return JOB_FAIL(plan->job, "policy.exact",
+                        "the closed form needs a mixture and a quadratic reward; use policy.train");
     if (noise == NOISE_CONSTANT && kind == STEER_EXACT)
         return JOB_FAIL(plan->job, "policy.exact",
                         "the closed form needs memoryless noise; use policy.train");
@@ -84,7 +111,8 @@ static Status check_policy(DiffusionPlan *plan) {
     return OK;
 }
 
-/* The train command trains, whatever policy the job would run under. */
+/* The train command trains, whatever policy the job would run under, unless it has only a prior to
+ * learn. */
 static Status choose_policy(DiffusionPlan *plan, bool must_train) {
     static const char *const paths[] = {"policy.none", "policy.exact", "policy.guidance",
                                         "policy.train", "policy.file"};
@@ -109,13 +137,31 @@ static Status choose_policy(DiffusionPlan *plan, bool must_train) {
     return kind <= STEER_EXACT ? job_default(job, paths[kind], "true") : OK;
 }
 
+/* Tempering finds far modes, but cannot go with the skip, which a sharp reward needs more. */
+static Status choose_recipe(DiffusionPlan *plan) {
+    Job *job = plan->job;
+    const Diffusion *model = &plan->model;
+    const MatchingSettings *train = &plan->train;
+    bool separated = diffusion_is_separated(model, SEPARATION);
+    bool sharp = model->surrogate.narrowing > SHARP;
+    bool hidden_weights =
+        separated || (model->surrogate.narrowing > VERY_SHARP && model->components > 1);
+    TRY(job_default(job, "policy.train.method", "%s", hidden_weights ? "log_variance" : "lean"));
+    TRY(job_default(job, "policy.train.epochs", "%d",
+                    diffusion_has_network(model) ? EPOCHS_UNDER_A_NETWORK : EPOCHS));
+    TRY(job_fill(job, &MATCHING_KEYS, plan));
+    bool tempers = job_has(job, "policy.train.temper") ? train->temper > 0 : separated && !sharp;
+    TRY(job_default(job, "policy.train.skip", "%s",
+                    !tempers && model->surrogate.misfit <= GREATEST_MISFIT ? "true" : "false"));
+    TRY(job_fill(job, &MATCHING_KEYS, plan));
+    return job_default(job, "policy.train.temper", "%s", separated && !train->skip ? "0.3" : "0");
+}
+
 static Status load_training(DiffusionPlan *plan) {
     Job *job = plan->job;
     const MatchingSettings *train = &plan->train;
-    size_t steps = plan->model.process.steps;
-    bool separated = diffusion_is_separated(&plan->model, SEPARATION);
-    TRY(job_default(job, "policy.train.method", "%s", separated ? "log_variance" : "lean"));
-    TRY(job_default(job, "policy.train.temper", "%s", separated ? "0.3" : "0"));
+    size_t steps = plan->model.steps;
+    TRY(choose_recipe(plan));
     TRY(job_default(job, "policy.train.seed", "%ju", (uintmax_t)plan->seed));
     TRY(job_default(job, "policy.train.regressed_steps", "%zu", size_min(steps, REGRESSED_STEPS)));
     TRY(job_fill(job, &MATCHING_KEYS, plan));
@@ -129,7 +175,17 @@ static Status load_training(DiffusionPlan *plan) {
     if (train->minibatches > train->regressed_steps)
         return JOB_FAIL(job, "policy.train.minibatches",
                         "these are more than the %zu regressed steps", train->regressed_steps);
-    plan->steerer.net = matching_shape(&plan->model, train);
+    if (train->skip && train->method == MATCH_BASIC && plan->model.dimension > plan->model.columns)
+        return JOB_FAIL(
+            job, "policy.train.method",
+            "basic needs the skip's derivative, which a prior with heavy tails lacks; use lean");
+    if (train->skip && train->temper > 0)
+        return JOB_FAIL(
+            job, "policy.train.temper",
+            "the skip aims at the whole reward from the start; give one of skip and temper");
+    plan->steerer.net = timed_net_shape(plan->model.dimension, train->hidden, train->hidden_layers,
+                                        train->activation);
+    plan->steerer.skip = train->skip;
     return OK;
 }
 
@@ -147,6 +203,10 @@ static Status read_actor(Arena *arena, const char *file, DiffusionPlan *plan) {
         return FAIL(BAD_INPUT,
                     "%s: the network maps %zu values to %zu, and this prior needs %zu to %zu", file,
                     net->width[0], net_outputs(net), d + TIME_FEATURES, d);
+    double skip = 0;
+    if (store_has_attribute(store, "actor", "skip"))
+        TRY(store_get_number(store, "actor", "skip", &skip));
+    plan->steerer.skip = skip != 0;
     if (store_has_attribute(store, "actor", "dynamics"))
         TRY(store_get_text(store, &scratch, "actor", "dynamics", &dynamics));
     if (strcmp(dynamics, plan->dynamics) == 0) return OK;
@@ -172,7 +232,8 @@ Status diffusion_load(Arena *arena, const char *command, Job *job, DiffusionPlan
         return JOB_FAIL(job, "diffusion", "%s is not for diffusion jobs; use run", command);
     TRY(job_fill(job, &TOP_KEYS, plan));
     TRY(diffusion_load_model(arena, plan));
-    TRY(load_policy(arena, plan, trains));
+    bool prior_alone = plan->table.rows && !diffusion_has_reward(&plan->model);
+    TRY(load_policy(arena, plan, trains && !prior_alone));
     if (!trains && (harvests || job_has(job, "states")))
         TRY(diffusion_visit_states(plan, NULL, &plan->query_states));
     return OK;

@@ -24,16 +24,17 @@ typedef struct {
 
 static Status take_record(Visit *visit) {
     const Diffusion *model = &visit->plan->model;
-    double place = visit->record[0] / model->step, node = round(place);
-    if (node < 0 || node >= (double)model->process.steps || fabs(place - node) > TIME_SLACK)
+    double step = model->process.stop / (double)model->process.steps;
+    const TimeNode *node = &model->nodes[diffusion_node_near(model, visit->record[0])];
+    if (!(fabs(visit->record[0] - node->time) <= TIME_SLACK * step))
         return FAIL(BAD_INPUT,
                     "time %g is not the start of a step; these are the multiples of %g from 0 to "
                     "%g, unless you change harvest.steps",
-                    visit->record[0], model->step, model->process.stop - model->step);
+                    visit->record[0], step, model->process.stop - step);
     size_t row = visit->count++;
     if (row == MAX_STATES) return FAIL(BAD_INPUT, "more than %d states", MAX_STATES);
     if (!visit->store || row >= visit->plan->query_states) return OK;
-    TRY(store_write_rows(visit->store, "states/time", row, 1, &model->nodes[(size_t)node].time));
+    TRY(store_write_rows(visit->store, "states/time", row, 1, &node->time));
     return store_write_rows(visit->store, "states/x", row, 1, visit->record + 1);
 }
 
@@ -90,8 +91,9 @@ static Status visit_draws(Visit *visit) {
     for (size_t i = 0; i < count; i++) {
         RandomStream stream = {visit->plan->seed, PURPOSE_STATES, .item = (uint32_t)i};
         size_t k = (size_t)(random_uniform(stream, d) * (double)steps);
-        TimeNode node = model->nodes[size_min(k, steps - 1)];
-        size_t component = diffusion_pick_component(model, random_uniform(stream, d + 1));
+        TimeNode node = model->nodes[model->whole_nodes[size_min(k, steps - 1)]];
+        size_t component = diffusion_pick_component(model->weights, model->components,
+                                                    random_uniform(stream, d + 1));
         visit->record[0] = node.time;
         for (size_t j = 0; j < d; j++)
             visit->record[1 + j] = node.alpha * model->means[component * d + j] +
@@ -105,6 +107,10 @@ Status diffusion_visit_states(const DiffusionPlan *plan, Store *store, size_t *c
     Job *job = plan->job;
     Visit visit = {.plan = plan, .store = store};
     const char *file = NULL;
+    if (diffusion_has_network(&plan->model))
+        return JOB_FAIL(job, "states",
+                        "a network prior's states are in its own coordinates, so it has no "
+                        "harvest; use run, without states");
     bool listed = job_has(job, "states.time") || job_has(job, "states.x");
     if (job_has(job, "states.file") + listed + job_has(job, "states.count") > 1)
         return JOB_FAIL(job, "states", "give one of file, count, and time with x");

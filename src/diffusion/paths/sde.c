@@ -7,11 +7,13 @@ static const uint32_t START_SEQUENCE = UINT32_MAX;
 
 Status sde_create(Arena *arena, const Diffusion *model, Steering steering, bool keeps, Sde *sde) {
     *sde = (Sde){.model = model, .steering = steering, .keeps = keeps};
-    size_t d = model->dimension, nodes = keeps ? model->process.steps + 1 : 1;
+    size_t d = model->dimension, nodes = keeps ? model->steps + 1 : 1;
     SdeLanes **vectors[] = {&sde->mean, &sde->control, &sde->adjoint, &sde->work, &sde->feedback};
     for (size_t i = 0; i < LENGTH(vectors); i++) TRY(NEW(arena, *vectors[i], d));
     TRY(NEW(arena, sde->states, nodes * d));
-    TRY(NEW(arena, sde->shares, nodes * model->components));
+    TRY(prior_work_create(arena, model, keeps, &sde->prior));
+    TRY(reward_work_create(arena, model, &sde->payoff));
+    TRY(frame_create(arena, model, &sde->frame));
     TRY(NEW(arena, sde->scores, model->components));
     TRY(NEW(arena, sde->reward, SDE_LANES));
     TRY(NEW(arena, sde->log_weight, SDE_LANES));
@@ -45,8 +47,15 @@ void sde_draw_start(const Sde *sde) {
     RandomStream choices = sde->draws->stream;
     choices.variant++;
     draw(sde, START_SEQUENCE, 0, d);
+    SdeLanes uniforms = {0};
+    for (size_t l = 0; model->components > 1 && l < SDE_LANES; l++)
+        uniforms[l] = random_uniform(choices, sde->draws->point[l]);
+    if (sde->steering.start) {
+        sde->steering.start(sde->steering.context, sde, uniforms);
+        return;
+    }
     for (size_t l = 0; l < SDE_LANES; l++) {
-        size_t i = diffusion_pick_component(model, random_uniform(choices, sde->draws->point[l]));
+        size_t i = diffusion_pick_component(model->weights, model->components, uniforms[l]);
         const double *centre = own ? model->means + i * d : model->initial_mean;
         for (size_t j = 0; j < d; j++)
             sde->states[j][l] = scale * centre[j] + spread * sde->shocks[j][l];
@@ -60,7 +69,7 @@ void sde_place(const Sde *sde, size_t k, const double *x) {
 
 void sde_simulate(const Sde *sde, size_t first) {
     const Diffusion *model = sde->model;
-    for (size_t k = first; k < model->process.steps; k++) {
+    for (size_t k = first; k < model->steps; k++) {
         size_t into_draw = k % SDE_STEPS_A_DRAW;
         if (model->process.noise != NOISE_ZERO && (k == first || into_draw == 0))
             draw(sde, (uint32_t)(k / SDE_STEPS_A_DRAW), sde_shock_row(sde, k - into_draw),
@@ -69,4 +78,10 @@ void sde_simulate(const Sde *sde, size_t first) {
         SIMD(sde_step)(sde, k);
     }
     SIMD(sde_finish)(sde);
+}
+
+void sde_copy_data(const Sde *sde, double *rows) {
+    size_t columns = sde->model->columns;
+    for (size_t l = 0; l < SDE_LANES; l++)
+        for (size_t j = 0; j < columns; j++) rows[l * columns + j] = sde->payoff.data[j][l];
 }

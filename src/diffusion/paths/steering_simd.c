@@ -4,70 +4,55 @@
 
 #include "core/simd/vector.h"
 
-static void narrow(SdeLanes *in, size_t rows, FloatField *out, size_t lane) {
+/* out = kept out + a x + b y */
+static void combine(size_t rows, double kept, SdeLanes *out, double a, SdeLanes *x, double b,
+                    SdeLanes *y) {
     for (size_t j = 0; j < rows; j++)
-        EACH_DOUBLES (l, SDE_LANES) doubles_store(out[j] + lane + l, DOUBLES(in[j], l));
+        EACH_DOUBLES (l, SDE_LANES) {
+            Doubles sum = a * DOUBLES(x[j], l) + b * DOUBLES(y[j], l);
+            DOUBLES(out[j], l) = kept == 0 ? sum : kept * DOUBLES(out[j], l) + sum;
+        }
 }
 
-static void widen(FloatField *in, size_t rows, SdeLanes *out) {
-    for (size_t j = 0; j < rows; j++)
-        EACH_DOUBLES (l, SDE_LANES) DOUBLES(out[j], l) = doubles_load(in[j] + l);
+/* With m held, E[X_N | x] = reach x + this m, under any noise. */
+static double reach_of_mean(const Diffusion *model, size_t k) {
+    return model->nodes[model->steps].alpha - model->nodes[k].reach * model->nodes[k].alpha;
 }
 
-void SIMD(steering_input)(const Sde *sde, size_t k, FloatField *input, size_t lane) {
-    const SteeringWork *work = sde->steering.context;
-    size_t d = sde->model->dimension;
-    narrow(sde_state(sde, k), d, input, lane);
-    for (size_t i = 0; i < TIME_FEATURES; i++)
-        EACH_FLOATS (l, SDE_LANES) FLOATS(input[d + i], lane + l) = floats_of(work->features[k][i]);
-}
-
-/* The time features are the same in every lane, so they join the first layer's biases. */
-static Dense first_layer_at(const SteeringWork *work, size_t k) {
-    Dense layer = net_layer(&work->steerer->net, 0);
-    float features[TIME_FEATURES], *biases = work->biases;
-    memcpy(features, work->features[k], sizeof(features));
-    layer.depth -= TIME_FEATURES;
-    for (size_t unit = 0; unit < layer.rows; unit++) {
-        const float *weights = layer.values + unit * layer.row_stride + layer.depth;
-        float bias = layer.bias[unit];
-        for (size_t i = 0; i < TIME_FEATURES; i++) bias += weights[i] * features[i];
-        biases[unit] = bias;
-    }
-    layer.bias = biases;
-    return layer;
+/* The skip is the control that is optimal for the surrogate if m stays as it is:
+ * sigma reach' (I + left Q)^-1 (l - Q E[X_N | x]). */
+static void find_skip(const Sde *sde, size_t k, SdeLanes *out) {
+    const Diffusion *model = sde->model;
+    combine(model->dimension, 0, out, model->nodes[k].reach, sde_state(sde, k),
+            reach_of_mean(model, k), sde->mean);
+    const TimeNode *node = &model->nodes[k];
+    double scale = node->sigma * node[1].reach;
+    if (sde->frame.directions)
+        SIMD(frame_bend)(&sde->frame, node->left, scale, out);
+    else
+        SIMD(frame_pull)(&sde->frame, node->left, scale, 1, out);
 }
 
 void SIMD(steering_network)(void *context, const Sde *sde, size_t k) {
     const SteeringWork *work = context;
-    const Net *net = &work->steerer->net;
-    narrow(sde_state(sde, k), sde->model->dimension, work->pass.value[0], 0);
-    SIMD(net_forward_from)(net, &work->pass, 0, first_layer_at(work, k), SDE_LANES);
-    widen(work->pass.value[net->layers], sde->model->dimension, sde->control);
+    SIMD(timed_net_apply)(&work->network, k, sde_state(sde, k), sde->control);
+    if (!work->steerer->skip) return;
+    SdeLanes *skip = work->skips + (sde->keeps ? k * sde->model->dimension : 0);
+    find_skip(sde, k, skip);
+    combine(sde->model->dimension, 1, sde->control, 1, skip, 0, skip);
 }
 
 void SIMD(steering_pull_back)(void *context, const Sde *sde, size_t k, SdeLanes *z) {
-    (void)k;
     const SteeringWork *work = context;
-    const Net *net = &work->steerer->net;
-    narrow(z, sde->model->dimension, work->back.value[net->layers], 0);
-    SIMD(net_backward)(net, &work->pass, &work->back, SDE_LANES, NULL);
-    widen(work->back.value[0], sde->model->dimension, z);
-}
-
-/* How node k relates to the last one, which need not be at t = 1:  X_k = a X_N + N(0, noise I),
- * and the prior's denoiser is  D = E[X_N | x] = on_mean m + on_state x. */
-typedef struct {
-    double a, noise, on_mean, on_state;
-} Denoiser;
-
-INLINE Denoiser denoiser_at(const Diffusion *model, size_t k) {
-    TimeNode now = model->nodes[k], last = model->nodes[model->process.steps];
-    double a = now.alpha / last.alpha, on_state = a * last.variance / now.variance;
-    return (Denoiser){.a = a,
-                      .noise = now.variance - a * a * last.variance,
-                      .on_mean = last.alpha - on_state * now.alpha,
-                      .on_state = on_state};
+    const Diffusion *model = sde->model;
+    if (work->steerer->skip) memcpy(work->first, z, model->dimension * sizeof(SdeLanes));
+    SIMD(timed_net_pull_back)(&work->network, k, z, z);
+    if (!work->steerer->skip) return;
+    const TimeNode *node = &model->nodes[k];
+    SIMD(frame_pull)(&sde->frame, node->left, node->sigma * node[1].reach, 0, work->first);
+    sde->prior.pull_back(&sde->prior, k, work->first, work->second);
+    combine(model->dimension, 1, z, model->nodes[k].reach, work->first, reach_of_mean(model, k),
+            work->second);
 }
 
 /* The posterior's denoiser, in its eigenvectors, from y = U^T x and S = a^2 C + noise I:
@@ -104,13 +89,10 @@ void SIMD(steering_exact)(void *context, const Sde *sde, size_t k) {
     const Diffusion *model = sde->model;
     Denoiser now = denoiser_at(model, k), next = denoiser_at(model, k + 1);
     double gain = (next.a - now.a * now.a * next.noise / (next.a * now.noise)) /
-                  (model->step * model->nodes[k].sigma);
-    SdeLanes *u = sde->control, *x = sde_state(sde, k);
-    denoise_posterior(context, sde, k, u);
-    for (size_t j = 0; j < model->dimension; j++)
-        EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(u[j], l) = gain * (DOUBLES(u[j], l) - now.on_mean * DOUBLES(sde->mean[j], l) -
-                                       now.on_state * DOUBLES(x[j], l));
+                  (model->nodes[k].step * model->nodes[k].sigma);
+    denoise_posterior(context, sde, k, sde->control);
+    combine(model->dimension, gain, sde->control, -gain * now.on_mean, sde->mean,
+            -gain * now.on_state, sde_state(sde, k));
 }
 
 /* u = scale sigma (on_mean M + on_state) grad r(D) */
@@ -119,15 +101,11 @@ void SIMD(steering_guidance)(void *context, const Sde *sde, size_t k) {
     const Diffusion *model = sde->model;
     Denoiser prior = denoiser_at(model, k);
     double gain = work->steerer->scale * model->nodes[k].sigma;
-    SdeLanes *u = sde->control, *x = sde_state(sde, k), *clean = work->first, *slope = work->second;
-    for (size_t j = 0; j < model->dimension; j++)
-        EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(clean[j], l) =
-                prior.on_mean * DOUBLES(sde->mean[j], l) + prior.on_state * DOUBLES(x[j], l);
-    SIMD(mixture_reward_gradient)(model, clean, slope);
-    SIMD(mixture_derivative)(model, k, sde_shares(sde, k), slope, sde->scores, u);
-    for (size_t j = 0; j < model->dimension; j++)
-        EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(u[j], l) =
-                gain * (prior.on_mean * DOUBLES(u[j], l) + prior.on_state * DOUBLES(slope[j], l));
+    SdeLanes *clean = work->first, *slope = work->second;
+    combine(model->dimension, 0, clean, prior.on_mean, sde->mean, prior.on_state,
+            sde_state(sde, k));
+    SIMD(reward_evaluate)(&sde->payoff, clean, sde->reward, slope);
+    sde->prior.pull_back(&sde->prior, k, slope, clean);
+    combine(model->dimension, 0, sde->control, gain * prior.on_mean, clean, gain * prior.on_state,
+            slope);
 }

@@ -33,6 +33,3 @@ SIMD_DECLARE(void, mixture_shares,
 SIMD_DECLARE(void, mixture_derivative,
              (const Diffusion *model, size_t k, SdeLanes *shares, SdeLanes *z, SdeLanes *work,
               SdeLanes *out));
-
-/* out = l - Q x */
-SIMD_DECLARE(void, mixture_reward_gradient, (const Diffusion *model, SdeLanes *x, SdeLanes *out));

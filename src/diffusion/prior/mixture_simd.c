@@ -93,10 +93,3 @@ void SIMD(mixture_derivative)(const Diffusion *model, size_t k, SdeLanes *shares
     }
     SIMD(mixture_multiply)(model->means, components, model->dimension, true, work, out);
 }
-
-void SIMD(mixture_reward_gradient)(const Diffusion *model, SdeLanes *x, SdeLanes *out) {
-    size_t d = model->dimension;
-    SIMD(mixture_multiply)(model->quadratic, d, d, false, x, out);
-    for (size_t j = 0; j < d; j++)
-        EACH_DOUBLES (l, SDE_LANES) DOUBLES(out[j], l) = model->linear[j] - DOUBLES(out[j], l);
-}

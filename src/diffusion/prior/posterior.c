@@ -125,7 +125,7 @@ static void find_bias(Diffusion *model, double variance, Rotated rotated) {
 Status diffusion_solve_posterior(Arena *arena, Diffusion *model) {
     SCRATCH(scratch);
     size_t d = model->dimension;
-    TimeNode last = model->nodes[model->process.steps];
+    TimeNode last = model->nodes[model->steps];
     double *work = NULL;
     TRY(NEW(&scratch, work, 3 * d));
     Rotated rotated = {work, work + d, work + 2 * d};

@@ -45,7 +45,7 @@ static void lay_out_record(size_t d, QueryLayout *layout) {
 
 /* An item's input is its time and then its x. */
 static size_t node_of(const Diffusion *model, FarmItem item) {
-    return (size_t)lround(item.input[0] / model->step);
+    return diffusion_node_near(model, item.input[0]);
 }
 
 static void add_survivors(const QueryHarvester *harvester, size_t lanes, Moments *moments) {
@@ -75,7 +75,7 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
         sde_begin(sde, stream, path);
         sde_place(sde, first, item.input + 1);
         sde_simulate(sde, first);
-        for (size_t k = sde->model->process.steps; k-- > first;) {
+        for (size_t k = sde->model->steps; k-- > first;) {
             if (k == first) memcpy(harvester->next, sde->adjoint, d * sizeof(SdeLanes));
             SIMD(sde_step_back)(sde, k, false);
         }
@@ -139,7 +139,7 @@ static Status prepare(Arena *arena, QueryHarvester *harvester, Stream *stream) {
     stream->status = (Column){"states/status", harvester->layout.status, 1};
     TRY(NEW(arena, harvester->next, model->dimension));
     TRY(sde_create_steered(arena, model, &harvester->plan->steerer, true, &harvester->sde));
-    if (model->process.noise != NOISE_MEMORYLESS) return OK;
+    if (model->process.noise != NOISE_MEMORYLESS || !diffusion_has_posterior(model)) return OK;
     return sde_create_steered(arena, model, &exact, false, &harvester->oracle);
 }
 
@@ -174,7 +174,7 @@ static Status estimate(Session *session) {
     const DiffusionPlan *plan = session->context;
     double paths = (double)(plan->query_states * plan->query_paths);
     session->cost.file_bytes += 8 * (double)(plan->query_states * (8 * plan->model.dimension + 4));
-    return diffusion_add_cost(session, paths * 0.6 * (double)plan->model.process.steps);
+    return diffusion_add_cost(session, plan->steerer, paths * 0.6 * (double)plan->model.steps);
 }
 
 static Status lay_out(Session *session) {
@@ -196,17 +196,16 @@ typedef struct {
     double states, with_failures, heavy_tailed, path_steps;
 } QueryCount;
 
-static Status count_queries(Store *store, QueryCount *count) {
+/* Path steps are counted only if there is a model. */
+static Status count_queries(Store *store, const Diffusion *model, QueryCount *count) {
     *count = (QueryCount){0};
     Shape shape;
-    double steps = 0, stop = 0, status[BLOCK], time[BLOCK], paths[BLOCK];
+    double status[BLOCK], time[BLOCK], paths[BLOCK];
     const struct {
         const char *name;
         double *values;
     } columns[] = {{"states/status", status}, {"states/time", time}, {"states/paths", paths}};
     TRY(store_shape(store, "states/status", &shape));
-    TRY(store_get_number(store, "diffusion", "steps", &steps));
-    TRY(store_get_number(store, "diffusion", "stop", &stop));
     for (size_t c = 0; c < LENGTH(columns); c++)
         TRY(store_check_rows(store, columns[c].name, shape.count, 1));
     count->states = (double)shape.count;
@@ -217,7 +216,9 @@ static Status count_queries(Store *store, QueryCount *count) {
         for (size_t i = 0; i < rows; i++) {
             count->with_failures += status[i] == QUERY_FAILED_PATHS;
             count->heavy_tailed += status[i] == QUERY_HEAVY_TAILS;
-            count->path_steps += paths[i] * round(steps * (1 - time[i] / stop));
+            if (model)
+                count->path_steps +=
+                    paths[i] * (double)(model->steps - diffusion_node_near(model, time[i]));
         }
     }
     return OK;
@@ -225,7 +226,7 @@ static Status count_queries(Store *store, QueryCount *count) {
 
 static Status judge(Session *session) {
     QueryCount count;
-    TRY(count_queries(session->store, &count));
+    TRY(count_queries(session->store, NULL, &count));
     if (count.with_failures + count.heavy_tailed == 0) return OK;
     return FAIL(FLAGGED,
                 "of %.0f query states, %.0f had failed paths and %.0f have heavy tails, which make "
@@ -236,7 +237,7 @@ static Status judge(Session *session) {
 static Status write_effort(Session *session) {
     DiffusionPlan *plan = session->context;
     QueryCount count;
-    TRY(count_queries(session->store, &count));
+    TRY(count_queries(session->store, &plan->model, &count));
     plan->path_steps += (size_t)count.path_steps;
     return store_set_number(session->store, "", "seconds",
                             run_stage_seconds(session->run, "harvest"));
@@ -251,8 +252,8 @@ static Status summarise(Session *session) {
                                       {"standard error", "decoded/control_se"},
                                       {"status", "states/status"}};
     QueryCount count;
-    TRY(count_queries(store, &count));
-    TRY(summary_add_table(out, store, "state", columns, LENGTH(columns)));
+    TRY(count_queries(store, NULL, &count));
+    TRY(summary_add_table(out, store, (Caption){"state", NULL}, columns, LENGTH(columns)));
     fprintf(out, "%.0f states: %.0f with failed paths, %.0f with heavy tails\n", count.states,
             count.with_failures, count.heavy_tailed);
     return OK;

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "core/name.h"
 #include "diffusion/stages/stages.h"
 
 enum { SHOWN_ROWS = 12 };
@@ -16,6 +17,7 @@ Status summary_add_figures(FILE *out, Store *store, const char *group, const Cap
                            size_t count) {
     for (size_t i = 0; i < count; i++) {
         double value = NAN;
+        if (!store_has_attribute(store, group, entries[i].name)) continue;
         TRY(store_get_number(store, group, entries[i].name, &value));
         if (!isnan(value))
             fprintf(out, value == floor(value) ? "%-26s %.15g\n" : "%-26s %.6g\n",
@@ -24,16 +26,20 @@ Status summary_add_figures(FILE *out, Store *store, const char *group, const Cap
     return OK;
 }
 
-/* The first rows of datasets side by side; of a matrix, its first column. */
-Status summary_add_table(FILE *out, Store *store, const char *noun, const Caption *columns,
+/* The first rows of datasets side by side; of a matrix, its first column. `rows` may name their
+ * labels. */
+Status summary_add_table(FILE *out, Store *store, Caption rows, const Caption *columns,
                          size_t count) {
     Shape first, shape;
     double row[MAX_DIMENSION];
+    SCRATCH(scratch);
+    char **names = NULL;
     TRY(store_shape(store, columns->name, &first));
-    fprintf(out, "\n%10s", noun);
+    if (rows.name) TRY(store_read_labels(store, &scratch, rows.name, first.count, &names));
+    fprintf(out, "\n%10s", rows.heading);
     for (size_t c = 0; c < count; c++) fprintf(out, " %15s", columns[c].heading);
     for (size_t i = 0; i < size_min(first.count, SHOWN_ROWS); i++) {
-        fprintf(out, "\n%10zu", i + 1);
+        fprintf(out, "\n%10s", names ? names[i] : NAME("%zu", i + 1));
         for (size_t c = 0; c < count; c++) {
             TRY(store_shape(store, columns[c].name, &shape));
             size_t width = size_min(shape.count / first.count, MAX_DIMENSION);

@@ -13,13 +13,15 @@ static bool wanted(const Session *session) {
 static Status estimate(Session *session) {
     const DiffusionPlan *plan = session->context;
     const MatchingSettings *train = &plan->train;
-    size_t steps = (train->method == MATCH_BASIC ? 3 : 1) * plan->model.process.steps +
-                   3 * train->regressed_steps;
+    size_t passes = train->method == MATCH_BASIC ? 3 : 1;
+    size_t steps = passes * plan->model.steps + 3 * train->regressed_steps;
+    if (diffusion_has_network(&plan->model)) steps += plan->model.steps / 3;
     size_t example = 2 * plan->model.dimension + 5, blocks = train->batch / SDE_LANES;
     session->cost.rank_bytes += 4.5 * (double)(train->batch * train->regressed_steps * example) +
                                 4 * (double)(blocks * net_size(&plan->steerer.net));
     session->cost.file_bytes += 8 * (double)train->epochs;
-    return diffusion_add_cost(session, (double)(train->epochs * train->batch) * (double)steps);
+    return diffusion_add_cost(session, plan->steerer,
+                              (double)(train->epochs * train->batch) * (double)steps);
 }
 
 static Status lay_out(Session *session) {
@@ -42,7 +44,7 @@ static Status run(Session *session) {
     FitResult fit;
     TRY(matching_train(session->arena, session->run, &plan->model, &plan->train, &plan->steerer,
                        &fit));
-    plan->path_steps += plan->train.epochs * plan->train.batch * plan->model.process.steps;
+    plan->path_steps += plan->train.epochs * plan->train.batch * plan->model.steps;
     return ON_ROOT(write_training(plan, &fit, session->store));
 }
 

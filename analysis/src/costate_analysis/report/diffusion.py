@@ -5,7 +5,7 @@ import numpy as np
 from .. import status
 from ..lazy import Array
 from ..result import Result
-from . import learning, plots
+from . import learning, plots, scenarios
 from .page import Block, Plot, Section, Table, Tone
 from .sample import thin
 from .verdict import fault
@@ -30,7 +30,20 @@ def _distance(result: Result) -> str:
     text = f"Their mean is within {miss} posterior standard deviations of the exact one"
     if len(result.read("posterior/weights")) > 1:
         text += f", and their mode weights within a total variation of {number(variation, 2)}"
+    if "variance_ratio" in samples:
+        text += (
+            f"; their variance is at worst {number(samples['variance_ratio'])} times the exact one"
+        )
     return f"{text}, sampling error included."
+
+
+def _known(result: Result) -> str:
+    samples = result.attributes("samples")
+    return (
+        f"There is no exact posterior to check them against. Their {samples['paths']:,} weights "
+        f"are worth {samples['effective_size']:,.0f} equal ones, and give a log evidence of "
+        f"{with_error(samples['log_evidence'], samples['log_evidence_se'])}."
+    )
 
 
 def judge(result: Result) -> Section:
@@ -38,11 +51,14 @@ def judge(result: Result) -> Section:
     if not _has_samples(result):
         title = "No samples were drawn, so the posterior was not checked"
         return head or Section(title, result.problems, "caution")
-    blocks = [samples["description"], _distance(result), *result.problems]
+    exact = "posterior" in result
+    blocks = [samples["description"], (_distance if exact else _known)(result), *result.problems]
     if samples["status"]:
         return Section(f"Do not use as it stands: {samples['verdict']}", blocks, "bad")
     if head:
         return Section(head.title, blocks, head.tone)
+    if not exact:
+        return Section("Approximate samples, with no exact answer to check", blocks, "caution")
     tone: Tone = "good" if samples["kind"] == "exact" and not result.problems else "caution"
     return Section(
         f"The {samples['kind']} samples pass the check against the posterior", blocks, tone
@@ -106,7 +122,6 @@ def _evidence(result: Result) -> Table:
     samples = result.attributes("samples")
     size = samples["effective_size"]
     rows = [
-        ["Log evidence, exact", number(result.attributes("posterior")["log_evidence"], 6)],
         [
             "Log evidence, estimated",
             with_error(samples["log_evidence"], samples["log_evidence_se"]),
@@ -115,6 +130,8 @@ def _evidence(result: Result) -> Table:
         ["Effective sample size", f"{number(size)} ({percent(size / samples['paths'], 1)})"],
         ["Failed paths", f"{samples['failed']:,} of {samples['paths']:,}"],
     ]
+    if exact := result.attributes("posterior"):
+        rows.insert(0, ["Log evidence, exact", number(exact["log_evidence"], 6)])
     caption = (
         "± one standard error. A large effective size does not show that every mode was found."
     )
@@ -124,6 +141,8 @@ def _evidence(result: Result) -> Table:
 def _samples(result: Result) -> Section | None:
     if not _has_samples(result):
         return None
+    if "posterior" not in result:
+        return Section("Scenarios", [*scenarios.scenarios(result), _evidence(result)])
     modes = _modes(result) if len(result.read("posterior/weights")) > 1 else None
     blocks: list[Block | None] = [_marginals(result), modes, _evidence(result)]
     return Section("Samples against the exact posterior", list(filter(None, blocks)))
@@ -158,4 +177,9 @@ def _controls(result: Result) -> Section | None:
 
 
 def sections(result: Result) -> list[Section | None]:
-    return [_samples(result), _controls(result), learning.training(result)]
+    return [
+        _samples(result),
+        scenarios.prior_fit(result),
+        _controls(result),
+        learning.training(result),
+    ]

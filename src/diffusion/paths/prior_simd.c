@@ -1,0 +1,55 @@
+#include "diffusion/paths/prior.h"
+
+#include "core/simd/vector.h"
+
+static SdeLanes *shares_at(const PriorWork *work, size_t k) {
+    return work->shares + (work->keeps ? k * work->model->components : 0);
+}
+
+void SIMD(prior_denoise_mixture)(const PriorWork *work, size_t k, SdeLanes *x, SdeLanes *out) {
+    const Diffusion *model = work->model;
+    SdeLanes *shares = shares_at(work, k);
+    SIMD(mixture_shares)(model, k, x, shares);
+    SIMD(mixture_multiply)(model->means, model->components, model->dimension, true, shares, out);
+}
+
+void SIMD(prior_pull_back_mixture)(const PriorWork *work, size_t k, SdeLanes *z, SdeLanes *out) {
+    SIMD(mixture_derivative)(work->model, k, shares_at(work, k), z, work->scores, out);
+}
+
+/* m = on_output net + on_state x */
+typedef struct {
+    double on_output, on_state;
+} OutputScale;
+
+static OutputScale output_scale(const Diffusion *model, size_t k) {
+    double a = model->nodes[k].alpha, b = model->nodes[k].beta, v = model->nodes[k].variance;
+    switch (model->network.predicts) {
+    case PREDICTS_NOISE: /* of pure noise it says nothing, and the mean is taken to be 0 */
+        return a > 0 ? (OutputScale){-v / (a * b), 1 / a} : (OutputScale){0, 0};
+    case PREDICTS_DATA:
+        return (OutputScale){v / (b * b), -a / (b * b)};
+    case PREDICTS_VELOCITY:
+        return (OutputScale){v / b, (v - a) / (b * b)};
+    default:
+        return (OutputScale){sqrt(v) / b, 0};
+    }
+}
+
+static void rescale(const Diffusion *model, size_t k, SdeLanes *in, SdeLanes *out) {
+    OutputScale scale = output_scale(model, k);
+    for (size_t j = 0, d = model->dimension; j < d; j++)
+        EACH_DOUBLES (l, SDE_LANES)
+            DOUBLES(out[j], l) =
+                scale.on_output * DOUBLES(out[j], l) + scale.on_state * DOUBLES(in[j], l);
+}
+
+void SIMD(prior_denoise_network)(const PriorWork *work, size_t k, SdeLanes *x, SdeLanes *out) {
+    SIMD(timed_net_apply)(&work->network, k, x, out);
+    rescale(work->model, k, x, out);
+}
+
+void SIMD(prior_pull_back_network)(const PriorWork *work, size_t k, SdeLanes *z, SdeLanes *out) {
+    SIMD(timed_net_pull_back)(&work->network, k, z, out);
+    rescale(work->model, k, z, out);
+}
