@@ -32,7 +32,7 @@ typedef struct {
     double *risk;   /* Sigma u at the estimates */
     double *drift, *nudged, *response, *columns; /* the last is (A C)^T */
     size_t intervals;                            /* of the last Riccati equation */
-} MarketDraws;
+} ErrorSample;
 
 static Status take_root(double *matrix, size_t size) {
     if (size && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)size))
@@ -40,7 +40,7 @@ static Status take_root(double *matrix, size_t size) {
     return OK;
 }
 
-static Status draws_create(Arena *arena, MarketDraws *self) {
+static Status draws_create(Arena *arena, ErrorSample *self) {
     const Market *market = &self->problem->market;
     Market *drawn = &self->drawn.market;
     size_t n = market->assets, k = market->factors, q = n + k;
@@ -62,7 +62,7 @@ static Status draws_create(Arena *arena, MarketDraws *self) {
 }
 
 /* Returns the stream's next position. */
-static size_t draw_shocks(MarketDraws *self, RandomStream stream) {
+static size_t draw_shocks(ErrorSample *self, RandomStream stream) {
     int k = (int)self->problem->market.factors, q = (int)self->problem->market.assets + k;
     size_t count = (size_t)(2 + k) * (size_t)q;
     for (size_t i = 0; i < count; i++) self->shocks[i] = random_normal(stream, i);
@@ -74,7 +74,7 @@ static size_t draw_shocks(MarketDraws *self, RandomStream stream) {
     return count;
 }
 
-static void draw_market(MarketDraws *self, RandomStream stream) {
+static void draw_market(ErrorSample *self, RandomStream stream) {
     const Market *market = &self->problem->market;
     const Calibration *used = self->calibration;
     Market *drawn = &self->drawn.market;
@@ -108,7 +108,7 @@ static void draw_market(MarketDraws *self, RandomStream stream) {
 
 /* V^T M V for V = (alpha A C), where M is the slope of the weights in the drift. The first column
  * is set so that M alpha + M A Y gives the weights themselves, whatever the limits hold fixed. */
-static bool find_products(MarketDraws *self, const double *weights, double *products) {
+static bool find_products(ErrorSample *self, const double *weights, double *products) {
     const Market *market = &self->drawn.market;
     int n = (int)market->assets;
     size_t k = market->factors, size = 1 + 2 * k;
@@ -138,7 +138,7 @@ static bool find_products(MarketDraws *self, const double *weights, double *prod
 
 /* Adds C (b + D Y) / gamma to the drift, whose myopic solution is `weights`. BAD_INPUT if Riccati's
  * equation has no solution. */
-static Status add_hedge(MarketDraws *self, const double *weights) {
+static Status add_hedge(ErrorSample *self, const double *weights) {
     SCRATCH(scratch);
     const Market *market = &self->drawn.market;
     const Investor *investor = &self->problem->investor;
@@ -159,14 +159,14 @@ static Status add_hedge(MarketDraws *self, const double *weights) {
     return OK;
 }
 
-static Status solve(MarketDraws *self, double *weights) {
+static Status solve(ErrorSample *self, double *weights) {
     return qp_solve(self->qp, (QpTerms){.drift = self->drift}, weights)
                ? OK
                : FAIL(BAD_INPUT, "a QP was not solved");
 }
 
 /* The drift comes in as the error of Sigma u. */
-static Status decide(MarketDraws *self, bool hedged, double *weights) {
+static Status decide(ErrorSample *self, bool hedged, double *weights) {
     const Market *market = &self->drawn.market;
     size_t k = market->factors;
     for (size_t i = 0; i < market->assets; i++)
@@ -181,7 +181,7 @@ static Status decide(MarketDraws *self, bool hedged, double *weights) {
 
 /* For normal returns, the error of Sigma u has the covariance (u.Sigma u Sigma + Sigma u u.Sigma) /
  * T. */
-static void draw_risk_error(MarketDraws *self, RandomStream stream, const double *centre) {
+static void draw_risk_error(ErrorSample *self, RandomStream stream, const double *centre) {
     const Market *market = &self->problem->market;
     size_t n = market->assets, q = n + market->factors;
     double scale = 1 / sqrt((double)self->calibration->periods);
@@ -213,7 +213,7 @@ static void summarise(const double *weights, size_t n, WeightSpread *spread) {
     spread->largest = largest[draws - 1 - (draws - 1) / 20];
 }
 
-static Status sample(Arena *scratch, MarketDraws *self, WeightSpread *spread) {
+static Status sample(Arena *scratch, ErrorSample *self, WeightSpread *spread) {
     const Market *market = &self->problem->market;
     size_t n = market->assets;
     double size = (double)n, k = (double)market->factors, *weights = NULL;
@@ -246,7 +246,7 @@ Status weight_spread(Arena *arena, const Problem *problem, const Calibration *ca
         TRY(NEW(arena, *vectors[v], problem->market.assets));
     for (;; spread->hedged = false) {
         SCRATCH(scratch);
-        MarketDraws draws = {.problem = problem, .calibration = calibration};
+        ErrorSample draws = {.problem = problem, .calibration = calibration};
         TRY(draws_create(&scratch, &draws));
         Status status = sample(&scratch, &draws, spread);
         if (status != BAD_INPUT || !spread->hedged) return status;
