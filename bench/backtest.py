@@ -1,4 +1,4 @@
-"""Times both routes of `costate backtest` on a panel, with the default settings.
+"""Times both routes of `costate backtest` on a panel, under a large-cap mandate.
 
     python bench/backtest.py PRICES.csv SECTORS.csv
 
@@ -50,7 +50,10 @@ def main() -> None:
         folder = options.keep or Path(scratch)
         job = {
             "market": {"rate": 0.02, "history": {"prices": str(options.prices.resolve())}},
-            "backtest": {"groups": {"file": str(options.sectors.resolve())}},
+            "backtest": {
+                "max_weight": 0.02,
+                "groups": {"file": str(options.sectors.resolve()), "max": 0.25},
+            },
         }
         (folder / "job.yaml").write_text(json.dumps(job))
         write_trend(options.prices, folder / "trend.csv")

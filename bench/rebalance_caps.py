@@ -54,7 +54,9 @@ def fund_days(driver: Path, mandate: Mandate, caps: Caps, days: list[Day]) -> li
     cost = np.random.default_rng(0).permutation(np.geomspace(2e-4, 2e-3, len(holdings)))
     for covariance, excess, returns in days:
         charge = cost / (GAMMA * YEARS)
-        problems.append(Problem(covariance, excess / GAMMA, charge, holdings, holdings, 20 * charge))
+        problems.append(
+            Problem(covariance, excess / GAMMA, charge, holdings, holdings, 20 * charge)
+        )
         weights = solve_series(driver, mandate, problems[-1:], caps).weights[0]
         holdings = weights * (1 + returns) / (1 + weights @ returns)
     return problems
@@ -85,7 +87,9 @@ def main() -> None:
             theirs = [by_peer(peer, mandate, caps, problem) for problem in problems[chosen]]
             gap = np.abs(ours.weights[chosen] - [weights for weights, _ in theirs]).max()
             times = 1e3 * ours.seconds[chosen].mean(), 1e3 * np.mean([t for _, t in theirs])
-            print(f"| {tracking} | {peer} | {times[0]:.2f} | {times[1]:.1f} | {gap:.0e} |", flush=True)
+            print(
+                f"| {tracking} | {peer} | {times[0]:.2f} | {times[1]:.1f} | {gap:.0e} |", flush=True
+            )
 
 
 if __name__ == "__main__":

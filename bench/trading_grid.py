@@ -48,7 +48,9 @@ def decide(build: Path, job: Path, *columns: Array) -> Array:
 def grid_job(case: Any) -> dict[str, Any]:
     market = {"excess_return": case.premium, "covariance": case.covariance.tolist()}
     if case.signals:
-        life, spread, link = np.array([(s.half_life, s.spread, s.correlation) for s in case.signals]).T
+        life, spread, link = np.array(
+            [(s.half_life, s.spread, s.correlation) for s in case.signals]
+        ).T
         cross = case.volatility[0] * link[None]
         market["factors"] = factor_keys(life, case.per_year, spread[None], cross)
     return {
@@ -83,10 +85,13 @@ def score_grid(build: Path, job: Path, grid: Any) -> float:
     held = np.column_stack([h[nodes].ravel() for h in grid.held])
     factors = [y[nodes].ravel() / s.spread for y, s in zip(grid.signals, case.signals, strict=True)]
 
+    horizon = np.repeat(np.arange(1, case.periods + 1) / case.per_year, len(held))
+    factors = [np.tile(y, case.periods) for y in factors]
+    ratios = [hedge((horizon, y)) if hedge else 0 * y for y in factors]
+    trades = decide(build, job, horizon, *factors, *ratios, np.tile(held, (case.periods, 1)))
+
     def policy(left: int) -> list[Array]:
-        horizon = np.full(len(held), left / case.per_year)
-        ratios = [hedge((horizon, y)) if hedge else 0 * y for y in factors]
-        weights = decide(build, job, horizon, *factors, *ratios, held)
+        weights = trades[(left - 1) * len(held) : left * len(held)]
         if case.signals:
             return [np.clip(grid.held[0], *weights.reshape(2, *grid.shape[1:]))]
         return [w.reshape(grid.shape) for w in weights.T]
@@ -95,7 +100,7 @@ def score_grid(build: Path, job: Path, grid: Any) -> float:
 
 
 def score_quadratic(build: Path, job: Path, case: Any) -> float:
-    """The policy is linear. A name's rule reads only its own signals, so two factors stand for all."""
+    """The policy is linear. A name's rule reads only its own signals, so two factors serve."""
     n = len(case.impact)
     loading = np.column_stack([np.diag(case.loading), np.diag(case.loading, n)])
     factors = factor_keys(case.half_life[[0, n]], 1 / case.dt, loading, 0 * loading)

@@ -82,7 +82,9 @@ def by_costate(program: Path, market: Market) -> tuple[Array, float]:
         }
         (folder / "job.yaml").write_text(json.dumps(job))
         began = time.perf_counter()
-        subprocess.run([program, "backtest", "job.yaml", "-o", "out.h5", "-q"], cwd=name, check=True)
+        subprocess.run(
+            [program, "backtest", "job.yaml", "-o", "out.h5", "-q"], cwd=name, check=True
+        )
         seconds = time.perf_counter() - began
         with h5py.File(folder / "out.h5") as file:
             weights = file["backtest/weights"][0, 0, :-1]

@@ -133,7 +133,7 @@ static Status start_critic(Arena *arena, Arena *lasting, float **last, RefitPeri
     return policy_from_critic(arena, &period->model, &problem->critic, &period->policy);
 }
 
-/* The first day is harvested again with a step for each period, to show the grid's error. */
+/* The first day is harvested again with a step for every four periods, to show the grid's error. */
 static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIGURES]) {
     const Rules *rules = &period->backtest->rules;
     HarvestSettings settings = period->problem.settings.best_harvest;

@@ -44,7 +44,7 @@ static const Key charge_keys[] = {
 static const KeyGroup CHARGE_KEYS = KEY_GROUP("costs", charge_keys);
 
 static const Key rule_keys[] = {
-    {"horizon", KEY_NUMBER, AT(horizon), "1.5", "the actor's horizon in years", .high = 1000,
+    {"horizon", KEY_NUMBER, AT(horizon), "1.5", "years ahead, of the critic and the trading rule", .high = 1000,
      .flags = KEY_ABOVE_LOW},
     {"window", KEY_COUNT, AT(window), .help = "returns behind every estimate (default 3 years)",
      PERIODS(HISTORY_MIN_WINDOW)},
@@ -155,7 +155,7 @@ static Status read_rules(Job *job, Backtest *backtest) {
     if (!backtest->factors && job_has(job, "backtest.actor"))
         return JOB_FAIL(job, "backtest.actor",
                         "without market.history.predictors the adjoints have a closed form, and no "
-                        "actor is trained; remove this");
+                        "critic is trained; remove this");
     if (!backtest->factors) return OK;
     TRY(job_default(job, "backtest.actor.refit", "%zu", rules_periods(rules, 1)));
     return job_fill(job, &ACTOR_KEYS, rules);

@@ -204,10 +204,20 @@ static Status check_universes(const BacktestLoading *loading) {
     return backtest->mandate.benchmark ? check_tracking(backtest) : OK;
 }
 
-static Status check_splits(const Backtest *backtest) {
+static size_t first_row_read(const Backtest *backtest) {
     const Rules *rules = &backtest->rules;
     size_t start = backtest_known_row(backtest, 0) + 1 - rules->window;
-    if (rules->method == FORECAST_RIDGE) start -= size_min(start, ridge_first_row(rules));
+    return rules->method == FORECAST_RIDGE ? start - size_min(start, ridge_first_row(rules)) : start;
+}
+
+/* Unless an earlier backtest's check has covered these rows, and said what it found. */
+static Status check_splits(const BacktestLoading *loading) {
+    const Backtest *backtest = loading->backtest;
+    size_t start = first_row_read(backtest);
+    for (const Backtest *other = backtest - loading->earlier_count; other < backtest; other++)
+        if (first_row_read(other) <= start &&
+            other->first + other->days >= backtest->first + backtest->days)
+            return OK;
     return history_check_jumps(&backtest->source->history,
                                !backtest->source->settings->verified_jumps, start,
                                backtest->first + backtest->days + 1);
@@ -221,7 +231,7 @@ Status backtest_finish(Arena *arena, const BacktestLoading *loading) {
     TRY(job_default(job, "backtest.last_date", "\"%s\"",
                     backtest_date(backtest, backtest->first + backtest->days).text));
     JOB_TRY(job, "backtest.rebalance", schedule_make(arena, loading->requests.rebalance, backtest));
-    JOB_TRY(job, "market.history", check_splits(backtest));
+    JOB_TRY(job, "market.history", check_splits(loading));
     if (backtest->factors)
         JOB_TRY(job, "market.history.predictors", refits_prepare(arena, backtest));
     JOB_TRY(job, "backtest", check_universes(loading));

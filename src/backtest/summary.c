@@ -212,7 +212,7 @@ static Status print_harvest(FILE *out, Store *store) {
     TRY(find_largest(store, "backtest/adjoints/step_error", &error));
     fprintf(out,
             "Harvested route, on %.0f time steps. On the refit dates the hedging term reaches %.2g "
-            "a year,\nand is within %.2g of a harvest with a step for each period.\n",
+            "a year,\nand is within %.2g of a harvest on a finer grid.\n",
             steps, size, error);
     return store_has(store, "backtest/adjoints/predicts") ? print_refits(out, store) : OK;
 }

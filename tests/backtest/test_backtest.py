@@ -271,6 +271,13 @@ def test_the_example_runs(tmp_path):
     assert_reconciles(read(tmp_path / "out.h5"))
 
 
+@pytest.mark.parametrize("name", ["large_cap", "long_short"])
+def test_the_example_mandates_are_kept(tmp_path, name):
+    job, early = ROOT / f"jobs/backtest/{name}.yaml", "--set=backtest.resamples=20"
+    costate("backtest", job, "-o", tmp_path / "out.h5", early)
+    assert read(tmp_path / "out.h5").fallbacks.sum() == 0
+
+
 def shared_job(folder, prices, **backtest):
     job = {
         "market": {"rate": 0.02, "history": {"prices": str(DATA / prices)}},
@@ -284,7 +291,9 @@ def shared_job(folder, prices, **backtest):
 def test_the_large_panel_keeps_its_limits(tmp_path):
     file = DATA / "us_large/sp500_2015_2020_sectors.csv"
     prices = "us_large/sp500_2015_2020_adjclose.csv.gz"
-    result = run_backtest(shared_job(tmp_path, prices, max_weight=0.02, groups={"file": str(file), "max": 0.25}))
+    result = run_backtest(
+        shared_job(tmp_path, prices, max_weight=0.02, groups={"file": str(file), "max": 0.25})
+    )
     assert result.attrs["days"] == 682 and result.fallbacks.sum() == 0
     assert_reconciles(result)
     weights = result.weights.values[0, :, :-1]

@@ -58,7 +58,10 @@ def test_files_are_discounted_by_their_own_decay(tmp_path):
         u[i] = np.sign(force) * max(abs(force) - cost[i] / years[i], 0) / hessian[i, i]
 
     def miss(*lives):
-        sets = [f"backtest.forecast.signals.{k}.half_life={v}" for k, v in zip(files, lives, strict=False)]
+        sets = [
+            f"backtest.forecast.signals.{k}.half_life={v}"
+            for k, v in zip(files, lives, strict=False)
+        ]
         result = run_backtest(job, *words, *(w for s in sets for w in ("--set", s)))
         assert_reconciles(result)
         first = result.sel(strategy="decoder").isel(variant=0, date=0)

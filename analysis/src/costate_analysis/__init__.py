@@ -2,7 +2,7 @@
 
 from .accuracy import errors
 from .actor import import_actor
-from .export import export_csv
+from .export import export_backtest, export_csv
 from .frames import sample_frame, state_frame, weight_frame
 from .prior import import_prior
 from .report import write_report
@@ -13,6 +13,7 @@ __all__ = [
     "ResultError",
     "ResultWarning",
     "errors",
+    "export_backtest",
     "export_csv",
     "import_actor",
     "import_prior",

@@ -138,7 +138,9 @@ def _holdings(data: xr.Dataset, limits: str) -> Section:
         f"The decoder's {len(shown)} largest holdings of {weights.shape[1]:,} names. It held "
         f"{names} on the average day, worth {percent(weights.sum(axis=1).mean(), 0)} of wealth."
     )
-    return Section("Holdings", [*([f"Limits: {limits}."] if limits else []), Plot("holdings", figure, caption)])
+    return Section(
+        "Holdings", [*([f"Limits: {limits}."] if limits else []), Plot("holdings", figure, caption)]
+    )
 
 
 def _sweep(result: Result) -> Section | None:
@@ -163,4 +165,9 @@ def sections(result: Result) -> list[Section | None]:
     if not good:
         return []
     data = _variant(result, good[0])
-    return [_wealth(data), _metrics(data), _holdings(data, ledger.limits(result, good[0])), _sweep(result)]
+    return [
+        _wealth(data),
+        _metrics(data),
+        _holdings(data, ledger.limits(result, good[0])),
+        _sweep(result),
+    ]
