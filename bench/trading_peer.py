@@ -7,7 +7,8 @@ There are 100 names, long only, at most 3% each and 100% in all. Each has its ow
 signal, and costs from 2 to 30 bp. Both trade on the same prices and signals. cvxportfolio is told
 the true covariance and means; Costate estimates them. Both are told the half-lives. A day's net
 return is the true mean less the variance (risk aversion 2) and the costs paid, in bp a year.
-Costate's time is that of its whole command, which reads the files and walks three strategies.
+Costate's time is the processor time of its whole command, which reads the files and walks three
+strategies.
 """
 
 import argparse
@@ -15,13 +16,13 @@ import importlib
 import json
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 import h5py
 import numpy as np
 import pandas as pd
+from backtest import child_seconds
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
@@ -81,11 +82,11 @@ def by_costate(program: Path, market: Market) -> tuple[Array, float]:
             "backtest": {"risk_aversion": GAMMA, "forecast": {"signals": signals}, **keys},
         }
         (folder / "job.yaml").write_text(json.dumps(job))
-        began = time.perf_counter()
+        began = child_seconds()
         subprocess.run(
             [program, "backtest", "job.yaml", "-o", "out.h5", "-q"], cwd=name, check=True
         )
-        seconds = time.perf_counter() - began
+        seconds = child_seconds() - began
         with h5py.File(folder / "out.h5") as file:
             weights = file["backtest/weights"][0, 0, :-1]
     return weights, seconds / len(weights)

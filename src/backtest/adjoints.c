@@ -5,6 +5,7 @@
 
 #include "backtest/stages.h"
 #include "portfolio/paths/grid.h"
+#include "portfolio/policy/critic.h"
 #include "portfolio/train/rounds.h"
 #include "runtime/shard/shard.h"
 
@@ -20,8 +21,8 @@ typedef struct {
     Model model;
     Policy policy;
     size_t state_count;
-    double *states;   /* a day has the last one, unless it rebalances at new factors */
-    size_t *state_of; /* for each day */
+    double *states;   /* that are harvested */
+    size_t *state_of; /* for each rebalance, the nearest so far */
     double *harvest;  /* a record for each state, and one on the fine grid */
 } RefitPeriod;
 
@@ -77,22 +78,40 @@ static Status lay_out(Session *session) {
     return OK;
 }
 
+static void state_on(const RefitPeriod *period, size_t day, double *state) {
+    const Backtest *backtest = period->backtest;
+    size_t k = backtest->factors, row = backtest_known_row(backtest, period->first_day + day);
+    state[STATE_WEALTH] = 1;
+    state[STATE_HORIZON] = backtest->rules.horizon;
+    memcpy(state + STATE_FACTORS, backtest->panel.predictors + row * k, k * sizeof(double));
+}
+
+/* The largest difference in a factor, in units of its spread over the horizon. */
+static double distance(const Problem *problem, const double *a, const double *b) {
+    double largest = 0;
+    for (size_t f = 0; f < problem->market.factors; f++)
+        largest =
+            fmax(largest, fabs(a[STATE_FACTORS + f] - b[STATE_FACTORS + f]) /
+                              market_factor_spread(&problem->market, f, problem->investor.horizon));
+    return largest;
+}
+
+/* A rebalance is harvested unless an earlier one's factors are near. */
 static Status list_states(Arena *arena, RefitPeriod *period) {
     const Backtest *backtest = period->backtest;
-    size_t k = backtest->factors, size = STATE_FACTORS + k;
+    size_t size = STATE_FACTORS + backtest->factors;
     TRY(NEW(arena, period->states, period->days * size));
     TRY(NEW(arena, period->state_of, period->days));
     for (size_t d = 0; d < period->days; d++) {
-        const double *factors = backtest->source->predictors.values +
-                                backtest_known_row(backtest, period->first_day + d) * k;
-        double *state = period->states + period->state_count * size;
-        state[STATE_WEALTH] = 1, state[STATE_HORIZON] = backtest->rules.horizon;
-        memcpy(state + STATE_FACTORS, factors, k * sizeof(double));
-        bool moved = d == 0, rebalances = backtest->rebalances[period->first_day + d];
-        for (size_t f = 0; f < k && rebalances && !moved; f++)
-            moved = factors[f] != (state - size)[STATE_FACTORS + f];
-        period->state_count += moved;
-        period->state_of[d] = period->state_count - 1;
+        if (d && !backtest->rebalances[period->first_day + d]) continue;
+        double *state = period->states + period->state_count * size, nearest = INFINITY;
+        state_on(period, d, state);
+        for (size_t s = 0; s < period->state_count; s++) {
+            double apart = distance(&period->problem, state, period->states + s * size);
+            if (apart < nearest) period->state_of[d] = s;
+            nearest = fmin(nearest, apart);
+        }
+        if (nearest > backtest->rules.actor.spacing) period->state_of[d] = period->state_count++;
     }
     return OK;
 }
@@ -133,6 +152,46 @@ static Status start_critic(Arena *arena, Arena *lasting, float **last, RefitPeri
     return policy_from_critic(arena, &period->model, &problem->critic, &period->policy);
 }
 
+/* Adds `sign` of the critic's hedging term,  (1 - gamma) C slope / gamma. */
+static void add_critics_hedge(CriticPass *pass, const double *state, double sign, double *hedge) {
+    const Problem *problem = pass->model->problem;
+    size_t k = problem->market.factors;
+    double scale = sign * pass->model->utility.degree / problem->investor.risk_aversion;
+    _Alignas(64) DoubleField factors[MAX_FACTORS];
+    for (size_t f = 0; f < k; f++)
+        for (size_t l = 0; l < LANE_MULTIPLE; l++) factors[f][l] = state[STATE_FACTORS + f];
+    SIMD(critic_forward)(pass, factors, state[STATE_HORIZON], 1);
+    for (size_t i = 0; i < problem->market.assets; i++)
+        for (size_t f = 0; f < k; f++)
+            hedge[i] += scale * problem->market.cross_covariance[i * k + f] * pass->row[1 + f][0];
+}
+
+/* Each rebalance takes its nearest harvest, moved to its own factors as the critic's row moves. */
+static Status fill_days(const RefitPeriod *period, double *records) {
+    SCRATCH(scratch);
+    size_t n = period->model.assets, size = daily_size(n);
+    double state[STATE_FACTORS + MAX_FACTORS], rate = 0;
+    PolicyPass pass;
+    CriticPass critic;
+    TRY(policy_pass_create(&scratch, &period->policy, &pass));
+    TRY(critic_pass_create(&scratch, &period->model, &period->problem.critic, &critic));
+    for (size_t d = 0; d < period->days; d++) {
+        size_t s = period->state_of[d];
+        const double *near = period->states + s * state_size(&period->problem.market);
+        double *record =
+            memcpy(records + d * size, period->harvest + s * size, size * sizeof(double));
+        state_on(period, d, state);
+        if (!period->backtest->rebalances[period->first_day + d] ||
+            distance(&period->problem, state, near) == 0)
+            continue;
+        add_critics_hedge(&critic, near, -1, record + daily_part(n, DAILY_HEDGE));
+        add_critics_hedge(&critic, state, 1, record + daily_part(n, DAILY_HEDGE));
+        period->policy.act(&period->policy, &pass, state, record + daily_part(n, DAILY_ACTION),
+                           &rate);
+    }
+    return OK;
+}
+
 /* The first day is harvested again with a step for every four periods, to show the grid's error. */
 static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIGURES]) {
     const Rules *rules = &period->backtest->rules;
@@ -141,9 +200,7 @@ static Status harvest(RefitPeriod *period, double *records, double grid[GRID_FIG
     double *fine = period->harvest + period->state_count * size;
     TRY(adjoints_harvest(period->run, NAME("harvest %zu", period->number), &period->policy,
                          &settings, period->state_count, period->states, period->harvest));
-    for (size_t d = 0; d < period->days; d++)
-        memcpy(records + d * size, period->harvest + period->state_of[d] * size,
-               size * sizeof(double));
+    TRY(shard_agree(fill_days(period, records)));
     grid[GRID_STEPS] = (double)settings.steps;
     settings.steps =
         size_min(size_max(rules_periods(rules, rules->horizon) / 4, settings.steps), MAX_STEPS);
@@ -251,19 +308,19 @@ static Status run(Session *session) {
     return OK;
 }
 
-/* A harvest walks two grids, of one and two times the steps, and a gradient costs three walks. */
+/* A harvest walks each path on grids of nine times the coarsest's steps in all. Under limits, the
+ * pivots of the QP along the paths take most of the time. A factor crosses about three spreads. */
 static void add_estimate(Session *session, const Backtest *backtest) {
-    static const double SECONDS_A_PRODUCT = 5e-11;
+    static const double SECONDS_A_STEP = 1.5e-7, SECONDS_A_PAIR = 1.5e-10, STEPS = 12;
     const ActorRules *actor = &backtest->rules.actor;
-    double n = (double)backtest->panel.assets, steps = actor->steps ? (double)actor->steps : 16;
-    double width = actor->hidden_layers ? (double)actor->hidden_width[actor->hidden_layers - 1] : 1;
-    double epochs = (double)(actor->epochs + (backtest_refits(backtest) - 1) * actor->warm_epochs);
-    double states = 0;
-    for (size_t day = 0; day < backtest->days; day++)
-        states +=
-            predictors_are_fresh(&backtest->source->predictors, backtest_known_row(backtest, day));
-    double paths = 3 * (epochs * (double)actor->batch + states * 1.5 * (double)actor->paths);
-    double seconds = paths * steps * (n * (n / 2 + 2 * width) + width * width) * SECONDS_A_PRODUCT;
+    double n = (double)backtest->panel.assets, refits = (double)backtest_refits(backtest);
+    double steps = actor->steps ? (double)actor->steps : STEPS, k = (double)backtest->factors;
+    double epochs = (double)actor->epochs + (refits - 1) * (double)actor->warm_epochs;
+    double states =
+        fmin((double)backtest_rebalances(backtest), refits * pow(1 + 3 / actor->spacing, k));
+    double walks = 2.5 * epochs * (double)actor->batch +
+                   (states + 3 * refits) * (9 * (double)actor->paths + 192 * k);
+    double seconds = walks * steps * (SECONDS_A_STEP + SECONDS_A_PAIR * n * n);
     double bytes = 8 * (double)(backtest->aversion_count * backtest->days *
                                 daily_size(backtest->panel.assets));
     session->cost.core_seconds += (double)backtest->aversion_count * seconds;

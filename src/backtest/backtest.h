@@ -26,7 +26,8 @@ enum { VARIANT_SIZE = sizeof(Variant) / sizeof(double) };
 
 typedef struct {
     size_t refit, epochs, warm_epochs, batch, paths;
-    size_t steps; /* 0 to follow the factors' speed */
+    size_t steps;   /* 0 to follow the factors' speed */
+    double spacing; /* of the harvested states, in the factors' spreads */
     size_t hidden_layers, hidden_width[MAX_LAYERS];
 } ActorRules;
 

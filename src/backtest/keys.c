@@ -44,8 +44,8 @@ static const Key charge_keys[] = {
 static const KeyGroup CHARGE_KEYS = KEY_GROUP("costs", charge_keys);
 
 static const Key rule_keys[] = {
-    {"horizon", KEY_NUMBER, AT(horizon), "1.5", "years ahead, of the critic and the trading rule", .high = 1000,
-     .flags = KEY_ABOVE_LOW},
+    {"horizon", KEY_NUMBER, AT(horizon), "1.5", "years ahead, of the critic and the trading rule",
+     .high = 1000, .flags = KEY_ABOVE_LOW},
     {"window", KEY_COUNT, AT(window), .help = "returns behind every estimate (default 3 years)",
      PERIODS(HISTORY_MIN_WINDOW)},
     {"delay", KEY_COUNT, AT(delay),
@@ -98,14 +98,16 @@ static const Key actor_keys[] = {
      .high = MAX_EPOCHS},
     {"warm_epochs", KEY_COUNT, AT(actor.warm_epochs), "60", "of later trainings", .low = 1,
      .high = MAX_EPOCHS},
-    {"batch", KEY_COUNT, AT(actor.batch), "256", "paths a gradient step", .low = 1,
-     .high = 1 << 20},
+    {"batch", KEY_COUNT, AT(actor.batch), "64", "paths a gradient step", .low = 1, .high = 1 << 20},
     HIDDEN_KEY(AT(actor.hidden_layers)),
     {"steps", KEY_COUNT, AT(actor.steps),
-     .help = "time steps of training and harvest (default 16, more for fast factors)", .low = 1,
+     .help = "time steps of training and harvest (default from the factors' speed)", .low = 1,
      .high = MAX_STEPS},
-    {"paths", KEY_COUNT, AT(actor.paths), "128", "of each day's harvest", .low = 4, .high = 1e8,
+    {"paths", KEY_COUNT, AT(actor.paths), "128", "of each harvest", .low = 4, .high = 1e8,
      .flags = KEY_EVEN},
+    {"spacing", KEY_NUMBER, AT(actor.spacing), "0.25",
+     "a rebalance is harvested unless an earlier one is within this many of the factors' spreads",
+     .high = INFINITY},
 };
 static const KeyGroup ACTOR_KEYS = KEY_GROUP("backtest.actor", actor_keys);
 
@@ -158,6 +160,8 @@ static Status read_rules(Job *job, Backtest *backtest) {
                         "critic is trained; remove this");
     if (!backtest->factors) return OK;
     TRY(job_default(job, "backtest.actor.refit", "%zu", rules_periods(rules, 1)));
+    TRY(job_default(job, "backtest.actor.hidden", "%s",
+                    backtest->factors > 2 ? "[48, 48]" : "[32, 32]"));
     return job_fill(job, &ACTOR_KEYS, rules);
 }
 

@@ -207,7 +207,8 @@ static Status check_universes(const BacktestLoading *loading) {
 static size_t first_row_read(const Backtest *backtest) {
     const Rules *rules = &backtest->rules;
     size_t start = backtest_known_row(backtest, 0) + 1 - rules->window;
-    return rules->method == FORECAST_RIDGE ? start - size_min(start, ridge_first_row(rules)) : start;
+    return rules->method == FORECAST_RIDGE ? start - size_min(start, ridge_first_row(rules))
+                                           : start;
 }
 
 /* Unless an earlier backtest's check has covered these rows, and said what it found. */
