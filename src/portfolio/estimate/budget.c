@@ -59,6 +59,19 @@ static BudgetNeed find_need(const Harvester *harvester, const double *record, St
     return tilted && status == STATE_HEAVY_TAILS ? NEEDS_PATHS : NEEDS_NOTHING;
 }
 
+/* The policy's error is measured with noise, though with less than the answer has. */
+static BudgetNeed find_probe_need(const Harvester *harvester, const double *record,
+                                  StateStatus status) {
+    double target = harvester->decider.model->problem->settings.improve.tolerance;
+    for (size_t d = 0; status_has_weights(status) && target > 0 && d < DECIDED; d++) {
+        const double *parts = record + harvester->row.error_parts[d];
+        if (parts[CAUSE_POLICY] > target &&
+            parts[CAUSE_SAMPLING] > fmax(parts[CAUSE_POLICY], 3 * target))
+            return NEEDS_PATHS;
+    }
+    return NEEDS_NOTHING;
+}
+
 void budget_extend(const Harvester *harvester, const double *record, StateStatus status,
                    size_t *pieces) {
     const Plan *plan = &harvester->plan;
@@ -67,7 +80,8 @@ void budget_extend(const Harvester *harvester, const double *record, StateStatus
            rounds = *pieces % FARM_ATTEMPT / plan_round_pieces(plan);
     size_t fine = sampler_refinement(sampler) * sampler_steps(sampler, record, attempt);
     size_t most = plan->max_rounds;
-    BudgetNeed need = find_need(harvester, record, status);
+    BudgetNeed need =
+        (harvester->order.probes ? find_probe_need : find_need)(harvester, record, status);
     if (plan->settings.total_tolerance > 0)
         most = size_min(most, most * STEPS_A_CAPPED_PATH / fine);
     if (need == NEEDS_PATHS && rounds < most)

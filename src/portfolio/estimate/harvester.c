@@ -177,7 +177,7 @@ static Status conclude(void *context, FarmItem item, const double *sum, size_t *
     bool heavy = status_has_weights(status) &&
                  tails_are_heavy(((const PathTally *)sum)->tails, sampler->tilted);
     if (heavy && status == STATE_GOOD) status = STATE_HEAVY_TAILS;
-    if (!harvester->order.once) budget_extend(harvester, record, status, pieces);
+    budget_extend(harvester, record, status, pieces);
     if (*pieces > merged) return OK;
     if (status != STATE_NON_FINITE && harvester->plan.banks == 2)
         record_bank(harvester, sum + harvester->plan.bank_size, row->holdout, row->holdout_error,

@@ -20,7 +20,7 @@ typedef struct {
     bool common_numbers;  /* every state has those of the first */
     bool brief;           /* leave out all but the QP's action and its errors */
     bool wealth_row_only; /* P's other rows may be left out */
-    bool once;            /* stop after the first round, whatever the errors */
+    bool probes;          /* work only until it is clear whether the critic has settled */
 } HarvestOrder;
 
 /* What the problem's job asks of its own policy, and of the critic's. `critic` may be null. */

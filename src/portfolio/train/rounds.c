@@ -27,6 +27,7 @@ Status critic_create(Arena *arena, const Model *model, const StateRanges *querie
 
 enum { PROBE_MOVE, PROBE_ERROR, PROBE_GAIN, PROBE_SIZE };
 
+/* An error that is near the target, and lost in the noise, does not count against settling. */
 static void take_probe(void *context, const Harvester *harvester, const double *record,
                        double *probe) {
     (void)context;
@@ -36,8 +37,14 @@ static void take_probe(void *context, const Harvester *harvester, const double *
     double horizon = record[STATE_HORIZON],
            unit = pow(record[STATE_WEALTH], investor->risk_aversion);
     probe[PROBE_MOVE] = record[row->error_parts[DECIDED_WEIGHTS] + CAUSE_POLICY];
-    probe[PROBE_ERROR] =
-        probe[PROBE_MOVE] + record[row->error_parts[DECIDED_CONSUMPTION] + CAUSE_POLICY];
+    probe[PROBE_ERROR] = status_has_weights(record[row->status]) ? 0 : NAN;
+    for (size_t d = 0; d < DECIDED; d++) {
+        const double *parts = record + row->error_parts[d];
+        bool noise = parts[CAUSE_POLICY] < fmin(parts[CAUSE_SAMPLING] / 2,
+                                                1.5 * model->problem->settings.improve.tolerance);
+        if (!noise && parts[CAUSE_POLICY] > probe[PROBE_ERROR])
+            probe[PROBE_ERROR] = parts[CAUSE_POLICY];
+    }
     probe[PROBE_GAIN] =
         model->utility.degree == 0
             ? 0
@@ -68,7 +75,7 @@ static Status judge_round(const RoundRunner *runner, size_t round, CriticRounds 
     order.decode = (DecodeSettings){.shift = true, .hedging = true};
     order.costs = NULL;
     order.stream = STREAM_IMPROVEMENT;
-    order.brief = order.wealth_row_only = order.once = true;
+    order.brief = order.wealth_row_only = order.probes = true;
     order.harvest.holdout = false;
     order.harvest.paths = PROBE_PATHS;
     TRY(harvest_extract(runner->run, NAME("probe %zu", round), &order,
