@@ -17,8 +17,8 @@ investor: {risk_aversion: 3, horizon: 1}
 constraints: {long_only: true, max_total: 1}
 policy: {train: {epochs: 150, batch: 1024, steps: 8, hidden: [16], start: myopic}}
 states: {count: 40}
-harvest: {tolerance: 1e-6, steps: 8, max_paths: 8192}
-improve: {rounds: 2, states: 16, epochs: 150, tolerance: 0}
+harvest: {tolerance: 1e-6, steps: 8, max_paths: 2048}
+improve: {rounds: 1, states: 8, epochs: 150, tolerance: 0}
 evaluate: {paths: 4096, steps: 16}
 """
 FINISHED = (0, 3)

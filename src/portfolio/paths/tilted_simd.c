@@ -236,11 +236,10 @@ static void sample_row(const TiltedWalk *walk, size_t j, const ReverseFields *ba
     bool consumes = model->problem->investor.consumes;
     EACH_DOUBLES (l, walk->lanes) {
         Doubles share = doubles_of(1), price = DOUBLES(back->price, l);
-        if (consumes) {
+        if (consumes)
             share -= node->before / (node->before + node->after) * DOUBLES(tape.weight, l) / price;
-            DOUBLES(back->sample[0], l) = doubles_log(share * price / node->discount) -
-                                          model->utility.degree * DOUBLES(tape.growth, l);
-        }
+        DOUBLES(back->sample[0], l) = doubles_log(share * price / node->discount) -
+                                      model->utility.degree * DOUBLES(tape.growth, l);
         for (size_t i = 0; i < model->factors; i++)
             DOUBLES(back->sample[1 + i], l) =
                 (DOUBLES(walk->gradient[i], l) -

@@ -14,6 +14,10 @@ static const double START_SPREADS = 2.5;
 
 /* A sample counts as no further from the critic than this, in units of its outputs. */
 static const double FURTHEST = 2;
+static const double FURTHEST_LOG_RATIO = 3;
+
+/* Without consumption the price only weighs the other samples, and need not be precise. */
+static const double PRICE_WEIGHT = 0.1;
 
 StateRanges critic_ranges(const Problem *problem, const StateRanges *queries) {
     StateRanges ranges = states_default_ranges(problem);
@@ -72,32 +76,35 @@ typedef struct {
     double loss, weight;
 } CriticTrainer;
 
-/* The mean of a price's samples is matched, not that of their logs. Far away, the log leads. */
-static double price_miss(double miss) {
-    return miss > 1.5 ? M_E * sqrt(M_E) + miss - 2.5 : miss < -3 ? miss + 2 + exp(-3) : expm1(miss);
+static double clamp(double value, double reach) {
+    return value > reach ? reach : value < -reach ? -reach : value == value ? value : 0;
 }
 
-/* The gradient of half the squared miss, with each output in its unit at the longest horizon. */
+/* The row is a ratio of means, so a slope's sample counts by its price over the critic's, and that
+ * ratio is matched to 1. Far from the critic it is capped, and the price is led by its log.
+ * The pushes are the gradient of half the squared miss, in the units of the longest horizon. */
 static void match_row(void *context, TiltedWalk *walk, DoubleField *sample) {
     CriticTrainer *trainer = context;
     CriticPass *pass = &walk->critic;
     const Net *net = &pass->critic->net;
-    bool prices = pass->model->problem->investor.consumes && trainer->whole[0] != 0;
+    double ratios[BLOCK_LANES], beyond[BLOCK_LANES];
+    for (size_t l = 0; l < BLOCK_LANES; l++) {
+        double miss = sample[0][l] - pass->row[0][l], within = clamp(miss, FURTHEST_LOG_RATIO);
+        ratios[l] = expf((float)within);
+        beyond[l] = miss - within;
+    }
     for (size_t f = 0; f < pass->model->costates; f++) {
         float *push = pass->back.value[net->layers][f];
-        double per_unit = f || prices ? 1 / trainer->whole[f] : 0, squares = 0;
-        double scale = -trainer->weight * pass->units[f] * per_unit;
+        double per_unit = trainer->whole[f] != 0 ? 1 / trainer->whole[f] : 0, squares = 0;
+        double weight =
+            trainer->weight * (f || pass->model->problem->investor.consumes ? 1 : PRICE_WEIGHT);
         for (size_t l = 0; l < BLOCK_LANES; l++) {
-            double miss = sample[f][l] - pass->row[f][l];
-            miss = per_unit * (f == 0 && prices ? price_miss(miss) : miss);
-            miss = miss > FURTHEST    ? FURTHEST
-                   : miss < -FURTHEST ? -FURTHEST
-                   : miss == miss     ? miss
-                                      : 0;
-            push[l] = (float)(scale * miss);
+            double miss = f ? sample[f][l] - pass->row[f][l] : ratios[l] - 1 + beyond[l];
+            miss = clamp(per_unit * miss, FURTHEST);
+            push[l] = (float)(-weight * pass->units[f] * per_unit * miss * (f ? ratios[l] : 1));
             squares += miss * miss;
         }
-        trainer->loss += trainer->weight * squares;
+        trainer->loss += weight * squares;
     }
     NetPass back = pass->back;
     back.value[0] = NULL;

@@ -25,6 +25,7 @@ Status critic_create(Arena *arena, const Model *model, const StateRanges *querie
     return NEW(arena, problem->earlier.net.parameters, net_size(&critic->net));
 }
 
+enum { MOST_STEPS = 1024 };
 enum { PROBE_MOVE, PROBE_ERROR, PROBE_GAIN, PROBE_SIZE };
 
 /* An error that is near the target, and lost in the noise, does not count against settling. */
@@ -94,11 +95,13 @@ static Status judge_round(const RoundRunner *runner, size_t round, CriticRounds 
     return OK;
 }
 
-/* Each round has twice the work of the last: by turns more epochs, and a larger batch. */
+/* Each round has twice the work of the last: by turns finer steps, a larger batch, more epochs. */
 static TrainSettings settings_of_round(const Problem *problem, size_t round) {
     TrainSettings settings = problem->settings.critic;
-    settings.epochs = size_min(problem->settings.improve.epochs << (round - 1) / 2, MAX_EPOCHS);
-    settings.batch <<= size_min(round / 2, 8);
+    size_t steps = critic_training_steps(&settings, &problem->critic);
+    settings.steps = size_max(steps, size_min(steps << (round + 2) / 3, MOST_STEPS));
+    settings.batch <<= (round + 1) / 3;
+    settings.epochs = size_min(problem->settings.improve.epochs << round / 3, MAX_EPOCHS);
     settings.learning_rate *= LATER_RATE;
     settings.checkpoint_count = 0;
     return settings;
