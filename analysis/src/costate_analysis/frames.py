@@ -39,7 +39,7 @@ def free_name(name: str, taken: set[str], suffix: str) -> str:
 
 
 def state_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
-    """A row for each state: where it is, its status, its consumption and its total errors."""
+    """A row for each state: where it is, its status and its consumption."""
     require_states(result)
     codes = result.status()[states]
     names = {code: status.look_up(result.kind, int(code)).name for code in np.unique(codes)}
@@ -47,9 +47,6 @@ def state_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
     outcome = {"status": pd.Series(codes).map(names).to_numpy()}
     for name in ("consumption_rate", "consumption_rate_se"):
         outcome[name] = decision(result, name, states)
-    for name in ("weights_error", "consumption_error"):
-        if f"decoded/{name}" in result:
-            outcome[name] = decision(result, name, states)
     taken = {"state", *where, *outcome}
     factors = result.read("states/factors", states)
     for name, column in zip(result.names("market/factor"), factors.T, strict=True):
@@ -74,7 +71,7 @@ def demand_parts(result: Result, states: slice | Array) -> dict[str, Array]:
 
 
 def weight_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
-    """A row for each state and asset: the weight, its standard error and its parts."""
+    """A row for each state and asset: the weight, its errors and its parts."""
     require_decisions(result)
     columns = {
         "weight": decision(result, "weights", states),
@@ -82,6 +79,9 @@ def weight_frame(result: Result, states: slice = ALL) -> pd.DataFrame:
         **demand_parts(result, states),
         "policy_weight": decision(result, "weights", states, "reference"),
     }
+    if "decoded/weights_error" in result:
+        totals = decision(result, "weights_error", states)[:, None]
+        columns["weights_error"] = np.broadcast_to(totals, columns["weight"].shape)
     axes: Any = [np.arange(len(result.status()))[states], result.names("market/asset")]
     index = pd.MultiIndex.from_product(axes, names=["state", "asset"])
     return pd.DataFrame({k: v.ravel() for k, v in columns.items()}, index=index).reset_index()
