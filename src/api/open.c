@@ -19,7 +19,7 @@ static Status load_result(Session *session, const char *path) {
     const char *group = NULL;
     TRY(results_open(&scratch, path, &session->source));
     TRY(driver_load(session));
-    TRY(policy_best_group(session->source, &group));
+    TRY(policy_best_group(&scratch, session->source, &group));
     if (strcmp(group, "improved/actor") != 0) return OK;
     Solver *solver = session->context;
     return actor_read(session->arena, session->source, group, &solver->problem,
@@ -100,7 +100,10 @@ const char *costate_factor_name(const Costate *costate, size_t factor) {
 double costate_horizon(const Costate *costate) {
     const Policy *best = costate->solver->best;
     double horizon = costate->solver->problem.investor.horizon;
-    double own = best->actor ? best->actor->horizon : best->critic->horizon;
+    const Critic *critic = best->critic;
+    double own = best->actor                    ? best->actor->horizon
+                 : critic && critic->net.layers ? critic->horizon
+                                                : horizon;
     return own * (1 + 1e-7) < horizon ? own : horizon;
 }
 

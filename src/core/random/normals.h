@@ -22,5 +22,14 @@ typedef struct {
     const Sobol *sobol; /* null for pseudo-random points; dimensions past the table's always are */
 } Draws;
 
+/* Deals draws `first` and onwards to the lanes, each to the next of the sequences in turn. */
+static inline void draws_deal(Draws *draws, size_t first, size_t lanes, size_t sequences) {
+    draws->lanes = lanes;
+    for (size_t l = 0; l < lanes; l++) {
+        draws->sequence[l] = (uint32_t)((first + l) % sequences);
+        draws->point[l] = (uint32_t)((first + l) / sequences);
+    }
+}
+
 /* Writes dimension d to the field rows[d], for d < dimensions <= 2^20. */
 SIMD_DECLARE(void, normals_draw, (const Draws *draws, size_t dimensions, float *const *rows));

@@ -21,6 +21,8 @@ typedef enum {
     PURPOSE_CRITIC_WEIGHTS,
     PURPOSE_CRITIC_STATES,
     PURPOSE_CRITIC_SHOCKS,
+    PURPOSE_BOUND,
+    PURPOSE_OUTCOMES,
 } Purpose;
 
 /* The seed is Philox's key, and the rest is part of its counter, so streams never overlap. */

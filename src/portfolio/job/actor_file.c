@@ -36,14 +36,21 @@ Status actor_define(Store *store, const char *group, const Problem *problem, con
                              (double[]){investor->min_rate, investor->max_rate});
 }
 
-Status policy_best_group(Store *store, const char **group) {
+Status policy_best_group(Arena *arena, Store *store, const char **group) {
+    char *deployed = "";
     double refitted = store_has(store, "improved/actor");
+    if (store_has_attribute(store, "certificate", "deployed"))
+        TRY(store_get_text(store, arena, "certificate", "deployed", &deployed));
     if (store_has_attribute(store, "improved", "has_actor"))
         TRY(store_get_number(store, "improved", "has_actor", &refitted));
     const char *own = store_has(store, FROZEN_CRITIC) ? FROZEN_CRITIC : "actor";
-    bool by_critic =
-        store_has(store, "critic") && (store_has(store, "improved") || !store_has(store, own));
-    *group = refitted == 1 ? "improved/actor" : by_critic ? "critic" : own;
+    bool improved = store_has(store, "improved") && !store_has(store, "improved/actor");
+    bool solved = store_has(store, "states") && !store_has(store, own);
+    *group = *deployed                                                            ? deployed
+             : refitted == 1                                                      ? "improved/actor"
+             : store_has(store, "critic") && (improved || !store_has(store, own)) ? "critic"
+             : improved || solved ? CLOSED_FORM_POLICY
+                                  : own;
     return OK;
 }
 

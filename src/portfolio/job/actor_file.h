@@ -7,9 +7,13 @@
 /* After problem_write: writes all but the parameters, which net_write fills in later. */
 Status actor_define(Store *store, const char *group, const Problem *problem, const Actor *actor);
 
-/* The group of the file's best policy: its critic or improved actor, else the policy that it chose.
- */
-Status policy_best_group(Store *store, const char **group);
+/* Policies that have no group of their own. */
+#define CLOSED_FORM_POLICY "closed_form"
+#define MYOPIC_POLICY "myopic"
+
+/* The group of the file's best policy, or one of those names: what its certificate deployed, or
+ * else the improved policy, or else the one that it chose. */
+Status policy_best_group(Arena *arena, Store *store, const char **group);
 
 /* Refuses an actor that does not fit the problem's market, investor and mandate. Its assets and
  * factors are put in the market's order. */

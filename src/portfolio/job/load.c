@@ -85,6 +85,8 @@ static Status restore_networks(Arena *arena, Store *store, Problem *problem) {
         TRY(critic_read(arena, store, "critic", problem, &problem->critic, &problem->earlier));
     if (store_has(store, FROZEN_CRITIC))
         return critic_read(arena, store, FROZEN_CRITIC, problem, &problem->frozen, NULL);
+    if (kind == POLICY_FILE && problem->critic.exact && !store_has(store, "actor"))
+        kind = problem->settings.policy = POLICY_EXACT;
     return kind == POLICY_FILE || kind == POLICY_TRAIN
                ? actor_read(arena, store, "actor", problem, &problem->actor)
                : OK;

@@ -58,6 +58,9 @@ Status charges_load(Arena *arena, Job *job, const char *path, Labels assets, dou
 Status market_allocate(Arena *arena, Market *market);
 Status investor_check_wealth(const Investor *investor, double wealth);
 
+/* Whether the actor or critic of policy.file was made for a horizon this long. */
+bool policy_reaches(const Problem *problem, double years);
+
 /* Refuses the actor of policy.file unless it covers `years`, which `what` ("the states") reach. */
 Status policy_check_horizon(Job *job, const Problem *problem, const char *what, double years);
 

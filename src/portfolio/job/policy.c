@@ -1,4 +1,6 @@
 /* Which policy is harvested, and how a critic or an actor is trained. */
+#include <string.h>
+
 #include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
 #include "portfolio/train/matching.h"
@@ -174,6 +176,15 @@ Status policy_load(Job *job, Problem *problem) {
     return training_load(job, policy.recipe, problem);
 }
 
+static Status take_closed_form(const char *file, Problem *problem) {
+    problem->settings.policy = POLICY_EXACT;
+    if (problem->critic.exact) return OK;
+    return FAIL(BAD_INPUT,
+                "the best policy of %s is its problem's closed form, and this problem has none; "
+                "name a network of the file in policy.group, or remove policy.file",
+                file);
+}
+
 static Status read_actor_file(Arena *arena, const char *file, const char *group, Problem *problem) {
     SCRATCH(scratch);
     Store *store = NULL;
@@ -182,8 +193,14 @@ static Status read_actor_file(Arena *arena, const char *file, const char *group,
     if (store_has_attribute(store, "training", "diverged"))
         TRY(store_get_number(store, "training", "diverged", &diverged));
     if (diverged != 1) TRY(run_check_finished(store));
-    if (!group) TRY(policy_best_group(store, &group));
+    if (!group) TRY(policy_best_group(&scratch, store, &group));
     group += *group == '/';
+    if (strcmp(group, CLOSED_FORM_POLICY) == 0) return take_closed_form(file, problem);
+    if (strcmp(group, MYOPIC_POLICY) == 0) {
+        TRY(critic_read(arena, store, "critic", problem, &problem->frozen, NULL));
+        net_flatten_output(&problem->frozen.net);
+        return OK;
+    }
     if (critic_is_stored(store, group))
         return critic_read(arena, store, group, problem, &problem->frozen, NULL);
     return actor_read(arena, store, group, problem, &problem->actor);
@@ -198,10 +215,19 @@ Status policy_read_file(Arena *arena, Job *job, Problem *problem) {
     return OK;
 }
 
+static double chosen_horizon(const Problem *problem) {
+    return problem->frozen.net.layers ? problem->frozen.horizon : problem->actor.horizon;
+}
+
+/* The file may hold a float32. */
+bool policy_reaches(const Problem *problem, double years) {
+    return problem->settings.policy != POLICY_FILE || years <= chosen_horizon(problem) * (1 + 1e-7);
+}
+
 Status policy_check_horizon(Job *job, const Problem *problem, const char *what, double years) {
     const char *file = NULL;
-    double horizon = problem->frozen.net.layers ? problem->frozen.horizon : problem->actor.horizon;
-    if (years <= horizon * (1 + 1e-7)) return OK; /* the file may hold a float32 */
+    double horizon = chosen_horizon(problem);
+    if (policy_reaches(problem, years)) return OK;
     TRY(job_file(job, "policy.file", &file));
     return JOB_FAIL(
         job, "policy.file",

@@ -64,8 +64,9 @@ typedef struct {
 
 /* policy/critic.h has the formulas. The network reads (Y - centre) / reach, and the horizon. */
 typedef struct {
-    Net net;    /* no layers for the closed form, and for the myopic policy */
-    bool exact; /* it is the closed form */
+    Net net;     /* no layers for the closed form, and for the myopic policy */
+    bool exact;  /* it is the closed form */
+    bool myopic; /* its row is that of the myopic policy, and its QP does not hedge */
     double horizon, growth;
     TimeScales scales;
     double centre[MAX_FACTORS], reach[MAX_FACTORS], unit[1 + MAX_FACTORS];
@@ -122,12 +123,6 @@ typedef struct {
     double tolerance; /* a decision that moves less than this has settled */
 } ImproveSettings;
 
-typedef struct {
-    size_t paths; /* 0 for no evaluation */
-    size_t steps;
-    double wealth, factors[MAX_FACTORS];
-} EvaluateSettings;
-
 /* Holds no pointers. */
 typedef struct {
     uint64_t seed;
@@ -139,7 +134,6 @@ typedef struct {
     HarvestSettings harvest, best_harvest; /* the second is the tilted one, under the critic */
     DecodeSettings decode;
     ImproveSettings improve;
-    EvaluateSettings evaluate;
 } Settings;
 
 typedef struct {

@@ -123,6 +123,12 @@ static void add_term(const TiltedWalk *walk, const double *log_amount, double di
     }
 }
 
+/* A policy that is this same network's QP need not run the network again. */
+static bool acts_apart(const TiltedWalk *walk) {
+    const Critic *critic = walk->critic.critic;
+    return walk->policy && (walk->policy->critic != critic || !critic->net.layers);
+}
+
 void SIMD(tilted_forward)(TiltedWalk *walk, const Shocks *shocks) {
     const Investor *investor = &walk->critic.model->problem->investor;
     size_t k = walk->critic.model->factors, lanes = walk->lanes;
@@ -130,14 +136,14 @@ void SIMD(tilted_forward)(TiltedWalk *walk, const Shocks *shocks) {
     walk->shocks = shocks;
     for (size_t j = 0; j <= walk->steps; j++) {
         const GridNode *node = &walk->nodes[j];
-        if (walk->policy) {
+        if (acts_apart(walk)) {
             SIMD(critic_forward)(&walk->critic, factors, walk->horizons[j], lanes);
             walk->policy->control(walk->policy, &walk->pass, walk->state, walk->horizons[j], lanes,
                                   false);
         } else {
             SIMD(critic_control)
             (&walk->critic, factors, walk->horizons[j], walk->pass.control, lanes,
-             walk->slopes + j * lanes, NULL);
+             walk->policy ? NULL : walk->slopes + j * lanes, NULL);
         }
         if (k == 1)
             advance_lanes(walk, j, 1);
@@ -171,6 +177,7 @@ INLINE void reverse_lanes(const TiltedWalk *walk, size_t j, const ReverseFields 
     const GridNode *node = &walk->nodes[j];
     const TapeNode tape = tape_at(walk, j);
     const double p = model->utility.degree, width = node->before + node->after;
+    const double hedging = critic_hedging(&walk->critic);
     for (size_t l = 0, lanes = walk->lanes; l < lanes; l += DOUBLE_LANES) {
         Doubles later = doubles_of(1), shift[MAX_FACTORS], pull[MAX_FACTORS];
         if (investor->consumes) {
@@ -193,7 +200,7 @@ INLINE void reverse_lanes(const TiltedWalk *walk, size_t j, const ReverseFields 
             Doubles after = DOUBLES(walk->gradient[i], l) *= later * node->decay[i];
             DOUBLES(back->row[1 + i], l) = node->spread[i] * shift[i];
             pull[i] = width * after + node->after * later * DOUBLES(back->ahead[i], l) -
-                      growth * DOUBLES(walk->critic.row[1 + i], l);
+                      hedging * growth * DOUBLES(walk->critic.row[1 + i], l);
             DOUBLES(back->ahead[i], l) = growth * DOUBLES(tape.push, i * lanes + l);
         }
         by_transposed_root(model, pull, pull, k);
@@ -224,7 +231,8 @@ INLINE void reverse_qp(const TiltedWalk *walk, size_t j, const ReverseFields *ba
         for (size_t i = 0; i < k; i++) hedge[i] = DOUBLES(back->residual[i], l);
         by_root(model, hedge, hedge, k);
         for (size_t i = 0; i < k; i++)
-            DOUBLES(back->row[1 + i], l) += model->utility.degree * hedge[i];
+            DOUBLES(back->row[1 + i], l) +=
+                model->utility.degree * critic_hedging(&walk->critic) * hedge[i];
     }
 }
 

@@ -35,24 +35,3 @@ double value_log_gain(const Investor *investor, CertainValue steady, double valu
     double power = 1 - investor->risk_aversion;
     return power == 0 ? (value - steady.value) / steady.mass : log(value / steady.value) / power;
 }
-
-/* The log gain is nearly linear in the rate, so the secant method needs few steps. */
-double value_certain_rate(const Investor *investor, double value, double horizon, size_t steps) {
-    double rate = 0, move = 0, gain = 0;
-    for (int turn = 0; turn < 50; turn++) {
-        double now = value_log_gain(investor, value_steady(investor, rate, horizon, steps), value);
-        if (!isfinite(now)) return NAN;
-        if (fabs(now) < 1e-15 || (turn > 0 && now == gain)) break;
-        move = turn == 0 ? now / horizon : move * now / (gain - now);
-        gain = now;
-        rate += move;
-    }
-    return rate;
-}
-
-double value_utility(const Investor *investor, double value, double wealth, double horizon,
-                     size_t steps) {
-    double power = 1 - investor->risk_aversion;
-    if (power != 0) return pow(wealth, power) * value / power;
-    return value + value_steady(investor, 0, horizon, steps).mass * log(wealth);
-}

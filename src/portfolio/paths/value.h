@@ -16,10 +16,3 @@ CertainValue value_steady(const Investor *investor, double growth, double horizo
 
 /* The log of the factor on wealth that makes `steady` worth `value`. */
 double value_log_gain(const Investor *investor, CertainValue steady, double value);
-
-/* The certain yearly rate that is worth `value`. */
-double value_certain_rate(const Investor *investor, double value, double horizon, size_t steps);
-
-/* J itself, from this starting wealth. */
-double value_utility(const Investor *investor, double value, double wealth, double horizon,
-                     size_t steps);

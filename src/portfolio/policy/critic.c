@@ -21,7 +21,9 @@ Status critic_pass_create(Arena *arena, const Model *model, const Critic *critic
     if (critic->exact && k && model->utility.degree != 0) {
         Policy exact;
         TRY(policy_exact(arena, model, &exact));
-        pass->riccati = &((const LinearPolicy *)exact.self)->riccati;
+        LinearPolicy *linear = exact.self;
+        if (critic->myopic) TRY(linear_value_myopic(arena, linear));
+        pass->riccati = &linear->riccati;
     }
     if (!critic->net.layers) return OK;
     TRY(net_pass_create(arena, &critic->net, &pass->net));
@@ -82,8 +84,12 @@ static void control(const Policy *policy, const PolicyPass *pass, DoubleField *s
 }
 
 Status policy_from_critic(Arena *arena, const Model *model, const Critic *critic, Policy *policy) {
-    *policy = (Policy){
-        .model = model, .prepare = prepare, .restart = restart, .act = act, .control = control};
+    *policy = (Policy){.model = model,
+                       .prepare = prepare,
+                       .restart = restart,
+                       .act = act,
+                       .control = control,
+                       .control_with_weights = solve};
     if (critic->exact) TRY(policy_exact(arena, model, policy));
     policy->critic = critic;
     return OK;

@@ -36,6 +36,11 @@ typedef struct {
 
 Status critic_pass_create(Arena *arena, const Model *model, const Critic *critic, CriticPass *pass);
 
+/* The share of the hedging term that the QP is given. */
+static inline double critic_hedging(const CriticPass *pass) {
+    return pass->critic->myopic ? 0 : 1;
+}
+
 /* Fills pass->row, from a field for each factor. */
 SIMD_DECLARE(void, critic_forward,
              (CriticPass * pass, DoubleField *factors, double horizon, size_t lanes));

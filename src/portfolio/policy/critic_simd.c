@@ -99,7 +99,8 @@ void SIMD(critic_control)(CriticPass *pass, DoubleField *factors, double horizon
             for (size_t j = i; j < k; j++)
                 hedge += model->factor_root[j][i] * DOUBLES(pass->row[1 + j], l);
             DOUBLES(pass->terms[1 + i], l) = tolerance * DOUBLES(factors[i], l);
-            DOUBLES(pass->terms[1 + k + i], l) = tolerance * model->utility.degree * hedge;
+            DOUBLES(pass->terms[1 + k + i], l) =
+                tolerance * model->utility.degree * critic_hedging(pass) * hedge;
         }
     }
     SIMD(faces_solve)(pass->faces, pass->terms, control, lanes, slopes, weights);

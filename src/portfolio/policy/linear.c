@@ -15,7 +15,7 @@ static Status solve_unconstrained(Arena *arena, LinearPolicy *policy) {
     const Problem *problem = model->problem;
     size_t n = model->assets, k = model->factors;
     int columns = (int)policy->columns, q = (int)model->brownians;
-    double *rows = policy->portfolios, products[MAX_COLUMNS * MAX_COLUMNS];
+    double *rows = policy->portfolios, *products = policy->products;
     memcpy(rows, model->loadings, (1 + k) * n * sizeof(double));
     for (size_t j = 0; j < k; j++)
         cblas_dcopy((int)n, problem->market.cross_covariance + j, (int)k, rows + (1 + k + j) * n,
@@ -27,6 +27,14 @@ static Status solve_unconstrained(Arena *arena, LinearPolicy *policy) {
     cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, columns, (int)n,
                 1 / problem->investor.risk_aversion, model->root, q, rows, (int)n);
     return policy->hedges ? riccati_solve(arena, problem, products, &policy->riccati) : OK;
+}
+
+/* The optimum gains (C g).Sigma^-1 (C g) / (2 gamma) by hedging, and the myopic policy does not. */
+Status linear_value_myopic(Arena *arena, LinearPolicy *policy) {
+    size_t first = policy->model->costates, columns = policy->columns;
+    for (size_t i = first; i < columns; i++)
+        memset(policy->products + i * columns + first, 0, (columns - first) * sizeof(double));
+    return riccati_solve(arena, policy->model->problem, policy->products, &policy->riccati);
 }
 
 /* The portfolios' own shocks have q values each; a QR factorisation keeps their lengths in fewer.

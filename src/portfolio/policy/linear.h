@@ -17,11 +17,15 @@ typedef struct {
     double *fields;     /* columns x rows: what each portfolio adds */
     bool hedges;
     Riccati riccati;
+    double products[(1 + 2 * MAX_FACTORS) * (1 + 2 * MAX_FACTORS)]; /* as in riccati.h */
     double growth; /* without factors: r + u.alpha - gamma u.Sigma u / 2 */
 } LinearPolicy;
 
 /* The market has no factors, or the mandate no limits. */
 Status policy_linear(Arena *arena, const Model *model, bool hedges, Policy *policy);
+
+/* Makes policy->riccati that of the myopic policy's own value. BAD_INPUT if that is infinite. */
+Status linear_value_myopic(Arena *arena, LinearPolicy *policy);
 
 /* Each row's intercept and slopes in the factors, at a remaining horizon. */
 typedef double LinearTable[2 * (1 + 2 * MAX_FACTORS)][MAX_COSTATES];

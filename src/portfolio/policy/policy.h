@@ -40,6 +40,9 @@ struct Policy {
     /* Fills pass->control. Only a `differentiated` pass can be given to the two below. */
     void (*control)(const Policy *policy, const PolicyPass *pass, DoubleField *state,
                     double horizon, size_t lanes, bool differentiated);
+    /* The same, with n weights for each lane. Null if only `act` gives weights. */
+    void (*control_with_weights)(const PolicyPass *pass, DoubleField *factors, double horizon,
+                                 size_t lanes, double *weights);
     /* pass[i] gets the control's i-th derivative along the curve. Null if it has none. */
     void (*tangent)(const Policy *policy, const PolicyPass *const pass[3], const Curve *curve,
                     size_t lanes);

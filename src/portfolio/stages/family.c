@@ -76,6 +76,14 @@ Status solver_prepare(Arena *arena, Solver *solver) {
     return create_first_policy(arena, solver);
 }
 
+Status solver_add_myopic(Arena *arena, Solver *solver) {
+    return solver->myopic.model ? OK : policy_myopic(arena, &solver->model, &solver->myopic);
+}
+
+bool solver_decides(const Solver *solver) {
+    return (solver->parts & PARTS_DECODED) && solver->problem.settings.harvest.total_tolerance > 0;
+}
+
 HarvestOrder solver_order(const Solver *solver, bool improved) {
     return improved ? harvest_best_order(&solver->critic)
                     : harvest_order(&solver->first,
@@ -84,7 +92,6 @@ HarvestOrder solver_order(const Solver *solver, bool improved) {
 
 static Status prepare(Session *session) {
     Solver *solver = session->context;
-    if (solver->restored) solver->problem.settings.evaluate.paths = 0;
     return solver_prepare(session->arena, solver);
 }
 
@@ -141,9 +148,10 @@ static const Stage PROBLEM_STAGE = {
 static const Stage HOLDINGS_STAGE = {.group = "reference/kkt_residual",
                                      .summarise = summarise_first_states};
 
-static const Stage *const STAGES[] = {
-    &PROBLEM_STAGE,          &TRAIN_STAGE,    &CRITIC_STAGE,      &HARVEST_STAGE,  &DECODE_STAGE,
-    &IMPROVED_HARVEST_STAGE, &EVALUATE_STAGE, &CALIBRATION_STAGE, &HOLDINGS_STAGE, NULL};
+static const Stage *const STAGES[] = {&PROBLEM_STAGE,     &TRAIN_STAGE,    &CRITIC_STAGE,
+                                      &HARVEST_STAGE,     &DECODE_STAGE,   &IMPROVED_HARVEST_STAGE,
+                                      &CERTIFICATE_STAGE, &OUTCOMES_STAGE, &EVALUATE_STAGE,
+                                      &CALIBRATION_STAGE, &HOLDINGS_STAGE, NULL};
 
 const Family PORTFOLIO_FAMILY = {.section = "portfolio",
                                  .keys = PORTFOLIO_KEYS,

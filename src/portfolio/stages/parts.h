@@ -12,6 +12,10 @@ enum {
     PARTS_DECODED = PART_DECISION | PART_COMPARISON,
 };
 
+/* family.c. Whether the command decodes states to a tolerance, which an experiment does not. */
+bool solver_decides(const Solver *solver);
+Status solver_add_myopic(Arena *arena, Solver *solver);
+
 /* results.c, on rank 0: everything is defined when the file is made, and later only overwritten.
  * `prefix` is "" for the first policy's states, and IMPROVED for those under the critic. */
 

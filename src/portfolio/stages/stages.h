@@ -17,14 +17,15 @@ typedef struct {
     Model model;
     Policy first;       /* the job's own: an actor, a critic or the closed form */
     Policy critic;      /* the QP on the critic's row, if settings.has_critic */
-    const Policy *best; /* one of those two */
+    Policy myopic;      /* after solver_add_myopic */
+    const Policy *best; /* the one of those three that is deployed */
     FitResult learned;  /* of an actor */
     CriticRounds rounds;
 } Solver;
 
 extern const Family PORTFOLIO_FAMILY;
 extern const Stage TRAIN_STAGE, HARVEST_STAGE, DECODE_STAGE, CRITIC_STAGE, IMPROVED_HARVEST_STAGE,
-    EVALUATE_STAGE, CALIBRATION_STAGE;
+    CERTIFICATE_STAGE, OUTCOMES_STAGE, EVALUATE_STAGE, CALIBRATION_STAGE;
 
 /* Once the problem is there: builds the model and the policies. Actors are as yet untrained. */
 Status solver_prepare(Arena *arena, Solver *solver);
