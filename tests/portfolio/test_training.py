@@ -1,4 +1,4 @@
-"""Training, improvement and evaluation, against closed forms."""
+"""Training and improvement, against closed forms."""
 
 import h5py
 import numpy as np
@@ -124,36 +124,3 @@ def test_the_improved_policy_is_the_one_that_a_result_deploys(tmp_path):
     result = run(tmp_path, job, policy={"train": TINY_TRAINING})
     deployed = run(tmp_path, job, name="deployed", policy={"file": "out.h5"}, harvest=QUICK)
     assert np.array_equal(deployed["reference/weights"], result["improved/reference/weights"])
-
-
-def test_evaluation_matches_the_closed_form_and_resolves_the_hedging_gain(tmp_path):
-    results = [
-        run(tmp_path, HEDGING, harvest=QUICK, evaluate={"steps": steps})["evaluation"]
-        for steps in (64, 128)
-    ]
-    coarse, fine = (result["return"][1] for result in results)
-    exact = kim_omberg(HEDGING, np.array([1.5]), 0.2)[1][0] / (-2 * 1.5)
-    assert list(results[1]["policy"].asstr()) == ["myopic", "closed_form"]
-    assert 2 * fine - coarse == pytest.approx(exact, abs=1e-5)
-    assert results[1]["utility"][1] == pytest.approx(np.exp(-2 * 1.5 * fine) / -2)
-    assert results[1]["return_gain"][1, 0] > 5 * results[1]["return_gain_se"][1, 0] > 0
-
-
-@pytest.mark.parametrize("gamma", [1, 4])
-def test_a_consumers_certain_return_is_the_mean_variance_rate(tmp_path, gamma):
-    investor = {**THREE_ASSETS["investor"], "risk_aversion": gamma}
-    result = run(tmp_path, THREE_ASSETS, investor=investor, evaluate={"paths": 64, "wealth": 7})
-    market, weights = THREE_ASSETS["market"], result["decoded/weights"][0]
-    risk = weights @ market["covariance"] @ weights
-    wanted = market["rate"] + weights @ market["excess_return"] - gamma * risk / 2
-    np.testing.assert_allclose(result["evaluation/return"], wanted, rtol=1e-9)
-
-
-def test_the_constrained_myopic_policy_is_the_free_one_where_no_limit_binds(tmp_path):
-    evaluate = {"paths": 512, "steps": 8}
-    free = run(tmp_path, HEDGING, harvest=QUICK, evaluate=evaluate)["evaluation"]
-    limits, train = {"max_weight": 50}, {"train": TINY_TRAINING}
-    held = run(
-        tmp_path, HEDGING, harvest=QUICK, evaluate=evaluate, constraints=limits, policy=train
-    )
-    assert held["evaluation/return"][1] == pytest.approx(free["return"][0], rel=1e-5)

@@ -18,8 +18,9 @@ _LOSSES = {
     "of its targets, not at zero.",
 }
 _POLICIES = {
+    "best": "Best",
     "actor": "Actor",
-    "improved": "Improved actor",
+    "improved": "Improved",
     "myopic": "Myopic",
     "closed_form": "Closed form",
 }
@@ -74,7 +75,10 @@ def _evaluation_row(result: Result, policy: str) -> list[str]:
     scores = result.group("evaluation").sel(policy=policy, policy_2="myopic")
 
     def cell(name: str, scale: float, unit: str = "") -> str:
-        return with_error(scale * float(scores[name]), scale * float(scores[f"{name}_se"]), unit)
+        error = float(scores[f"{name}_se"])
+        if np.isinf(error):
+            return "unknown: heavy tails"
+        return with_error(scale * float(scores[name]), scale * error, unit)
 
     gain = MISSING if policy == "myopic" else cell("return_gain", 1e4)
     return [_POLICIES[policy], cell("utility", 1), cell("return", 100, "%"), gain]
@@ -91,6 +95,7 @@ def evaluation(result: Result) -> Section | None:
     )
     head = ["Policy", "Expected utility", "Certain return", "Gain over myopic (bp a year)"]
     rows = [_evaluation_row(result, policy) for policy in result.names("evaluation/policy")]
-    caption = "± one standard error. The paths are shared, so gains are sharper than levels."
+    causes = "sampling and the time step" if "evaluation/heavy_tails" in result else "sampling"
+    caption = f"± one standard error, of {causes}. The paths are shared."
     blocks: list[Block] = [text, Table(head, rows, caption)]
     return Section("Evaluation", blocks)
