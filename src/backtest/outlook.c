@@ -72,7 +72,7 @@ static Signals scheduled_signals(Outlook *outlook, double *earned) {
 
 static void plan(Outlook *outlook, Qp *qp) {
     const Backtest *backtest = outlook->account->backtest;
-    double earned[MAX_SIGNALS], gamma = outlook->account->variant->risk_aversion;
+    double earned[MAX_SIGNALS] = {0}, gamma = outlook->account->variant->risk_aversion;
     Signals signals = scheduled_signals(outlook, earned);
     set_drift(outlook, NULL, signals.count, 1 / gamma, NULL);
     qp_start_from(qp, outlook->steady);
