@@ -124,7 +124,8 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     options = parser.parse_args()
     sys.path.append(str(options.shared / "reference"))
-    reference, optima = importlib.import_module("costs_grid"), {}
+    reference = importlib.import_module("costs_grid")
+    optima: dict[str, float] = {}
     for table in ("expected_quadratic.csv", "expected_grid.csv"):
         rows = csv.DictReader((options.shared / "optimum/costs" / table).read_text().splitlines())
         optima |= {row["case"]: float(row["optimum_bp"]) for row in rows}

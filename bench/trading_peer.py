@@ -59,7 +59,7 @@ def simulate(days: int, seed: int) -> Market:
 
 
 def net_returns(market: Market, weights: Array) -> Array:
-    means = sum(part.to_numpy() for part in market.forecasts.values())[WINDOW:-1]
+    means = np.sum([part.to_numpy()[WINDOW:-1] for part in market.forecasts.values()], axis=0)
     returns = market.returns.to_numpy()[WINDOW:-1]
     drifted = weights * (1 + returns) / (1 + (weights * returns).sum(1, keepdims=True))
     paid = np.abs(weights - np.vstack([np.zeros(NAMES), drifted[:-1]])) @ market.costs

@@ -107,9 +107,10 @@ void lift_solve(Faces *faces, DoubleField *z, DoubleField *out, size_t lanes, Sl
                 double *weights) {
     const Lift *lift = faces->lift;
     size_t p = lift->terms, n = lift->assets;
+    double terms[MAX_FACE_SIZE] = {0};
+    LiftedLane at = {0};
     for (size_t l = 0; l < lanes; l++) {
-        double terms[MAX_FACE_SIZE], total = 0;
-        LiftedLane at;
+        double total = 0;
         for (size_t j = 0; j < p; j++) total += terms[j] = z[j][l];
         bool solved =
             isfinite(total) && solve_lane(faces, l, terms, slopes ? slopes + l : NULL, &at);

@@ -141,6 +141,15 @@ def test_a_failed_check_falls_back_on_the_actor_and_is_counted(tmp_path):
     assert np.array_equal(ours.weights.values[fell], actor.weights.values[fell])
 
 
+def test_the_harvested_route_keeps_the_caps(tmp_path):
+    benchmark = {"weights": 1 / 3, "max_tracking_error": 0.1}
+    job = small_job(tmp_path, *simulate(770), long_only=False, max_gross=1.1, benchmark=benchmark)
+    result = run_backtest(job, "--set", "backtest.rebalance=[1, 3]")
+    assert result.fallbacks.sum() == 0
+    assert abs(result.weights[0, :, :-1]).sum("asset").max() <= 1.1 + 1e-12
+    assert np.isfinite(read(tmp_path / "out.h5", "backtest/adjoints").hedge[1, :-1:3]).all()
+
+
 def test_a_refit_that_does_not_revert_goes_without_predictors(tmp_path):
     prices, factor = simulate(790)
     factor.iloc[772:, 0] += 1.5 ** np.arange(18)

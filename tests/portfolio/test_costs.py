@@ -119,6 +119,19 @@ def test_the_policy_keeps_the_caps_at_every_state(tmp_path):
         assert ((gaps @ SIGMA) * gaps).sum(1).max() ** 0.5 == pytest.approx(0.12, abs=1e-8)
 
 
+def test_the_certificate_bounds_the_capped_problem(tmp_path):
+    def certify(**limits):
+        run(tmp_path, fading_job(constraints={"min_total": 1, "max_total": 1, **limits}))
+        found = xr.load_dataset(tmp_path / "out.h5", group="certificate")
+        assert found.gap.sel(policy="best") < 1e-4
+        return found.upper.item(), found.upper_se.item()
+
+    gross, long_only = certify(max_gross=1), certify(long_only=True)
+    tracked = certify(max_gross=1, benchmark={"weights": 1 / 3, "max_tracking_error": 0.02})
+    assert gross[0] == pytest.approx(long_only[0], abs=0.5 * long_only[1])
+    assert tracked[0] < gross[0] - 10 * (gross[1] + tracked[1])
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

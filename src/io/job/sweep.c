@@ -40,8 +40,8 @@ typedef struct {
 
 /* Files are labelled without the folder that they share, and tables by their place in the list. */
 static Status label_values(Arena *arena, JobAxis *axis) {
-    const char *first = axis->list->first->text;
-    size_t shared = first && *first == '/' ? strlen(first) : 0, count = 0;
+    const char *first = axis->list->first->kind == NODE_SCALAR ? axis->list->first->text : "";
+    size_t shared = *first == '/' ? strlen(first) : 0, count = 0;
     for (const Node *item = axis->list->first; item; item = item->next)
         while (shared && (first[shared - 1] != '/' || item->kind != NODE_SCALAR ||
                           strncmp(item->text, first, shared) != 0))
