@@ -27,6 +27,12 @@ static inline size_t net_size(const Net *net) {
     return net_offset(net, net->layers);
 }
 
+static inline size_t net_hidden_units(const Net *net) {
+    size_t units = 0;
+    for (size_t level = 1; level < net->layers; level++) units += net->width[level];
+    return units;
+}
+
 static inline size_t net_outputs(const Net *net) {
     return net->width[net->layers];
 }

@@ -38,6 +38,16 @@ SIMD_DECLARE(void, net_backward,
              (const Net *net, const NetPass *pass, const NetPass *back, size_t lanes,
               float *gradient));
 
+/* All that the input's gradient needs of a pass is its activations' slopes: net_hidden_units x
+ * `lanes` floats, which are under half its size, and so cheaper to keep for many steps. */
+SIMD_DECLARE(void, net_save_slopes,
+             (const Net *net, const NetPass *pass, size_t lanes, float *slopes));
+
+/* From the output's gradient in `back`, fills that of the first `inputs` inputs. */
+SIMD_DECLARE(void, net_pull_back,
+             (const Net *net, const float *slopes, const NetPass *back, size_t inputs,
+              size_t lanes));
+
 /* Carries the input's first and second derivatives along a curve to the output. `second` may be
  * null. */
 SIMD_DECLARE(void, net_tangent,

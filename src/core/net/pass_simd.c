@@ -4,22 +4,50 @@
 
 #include "core/simd/vector.h"
 
-INLINE void open_gate(float *value, float *gate, size_t l) {
-    Floats open = 1 / FLOATS(gate, l);
+/* sigmoid(x) = below / total, to 2e-7. With -x / log 2 = n + r, exp(-x) is 2^n P(r) / P(-r) for a
+ * minimax quadratic P, so one division serves both it and the sigmoid. */
+typedef struct {
+    Floats below, total;
+} SigmoidParts;
+
+INLINE SigmoidParts sigmoid_parts(Floats x) {
+    const float shift = 0x1.8p23F + 127; /* rounds to a whole number, plus the exponent's bias */
+    x = floats_at_most(floats_at_least(x, floats_of(-50)), floats_of(50));
+    Floats shifted = shift - x * (float)M_LOG2E;
+    Floats r = (shift - shifted) - x * (float)M_LOG2E, even = r * r + 25.0391067F;
+    Floats below = even - 8.67783885F * r, above = even + 8.67783885F * r;
+    return (SigmoidParts){below, below + above * (Floats)((Words)shifted << 23)};
+}
+
+INLINE Floats sigmoid(Floats x) {
+    SigmoidParts parts = sigmoid_parts(x);
+    return parts.below / parts.total;
+}
+
+INLINE void open_gate(float *value, float *gate, size_t l, SigmoidParts parts) {
+    Floats open = parts.below / parts.total;
     FLOATS(gate, l) = open;
     FLOATS(value, l) *= open;
 }
 
-/* silu(x) = x sigmoid(x). Each unit's division runs beside the next unit's exponential, since the
+/* silu(x) = x sigmoid(x). Each unit's division runs beside the next unit's polynomial, since the
  * processor overlaps two short chains far better than one long one. */
 static void activate_silu(FloatField *value, FloatField *gate, size_t units, size_t lanes) {
-    EACH_FLOATS (l, lanes) FLOATS(gate[0], l) = floats_sigmoid_divisor(FLOATS(value[0], l));
-    for (size_t unit = 1; unit < units; unit++)
-        EACH_FLOATS (l, lanes) {
-            FLOATS(gate[unit], l) = floats_sigmoid_divisor(FLOATS(value[unit], l));
-            open_gate(value[unit - 1], gate[unit - 1], l);
-        }
-    EACH_FLOATS (l, lanes) open_gate(value[units - 1], gate[units - 1], l);
+    for (size_t l = 0; l < lanes; l += LANE_MULTIPLE) {
+        enum { SPAN = LANE_MULTIPLE / FLOAT_LANES };
+        SigmoidParts parts[SPAN];
+        for (size_t s = 0; s < SPAN; s++)
+            parts[s] = sigmoid_parts(FLOATS(value[0], l + s * FLOAT_LANES));
+        for (size_t unit = 1; unit < units; unit++)
+#pragma GCC unroll 4
+            for (size_t s = 0; s < SPAN; s++) {
+                SigmoidParts next = sigmoid_parts(FLOATS(value[unit], l + s * FLOAT_LANES));
+                open_gate(value[unit - 1], gate[unit - 1], l + s * FLOAT_LANES, parts[s]);
+                parts[s] = next;
+            }
+        for (size_t s = 0; s < SPAN; s++)
+            open_gate(value[units - 1], gate[units - 1], l + s * FLOAT_LANES, parts[s]);
+    }
 }
 
 /* tanh(x) = 2 sigmoid(2 x) - 1 */
@@ -27,8 +55,7 @@ static void activate_smooth(const Net *net, const NetPass *pass, size_t level, s
     FloatField *value = pass->value[level];
     if (net->activation == SILU) activate_silu(value, pass->gate[level], net->width[level], lanes);
     for (size_t unit = 0; net->activation == TANH && unit < net->width[level]; unit++)
-        EACH_FLOATS (l, lanes)
-            FLOATS(value[unit], l) = 2 / floats_sigmoid_divisor(2 * FLOATS(value[unit], l)) - 1;
+        EACH_FLOATS (l, lanes) FLOATS(value[unit], l) = 2 * sigmoid(2 * FLOATS(value[unit], l)) - 1;
 }
 
 void SIMD(net_forward)(const Net *net, const NetPass *pass, size_t lanes) {
@@ -102,6 +129,31 @@ void SIMD(net_backward)(const Net *net, const NetPass *pass, const NetPass *back
                                gradient + net_offset(net, layer));
         if (before) SIMD(dense_apply)(dense_transposed(weights), after, before, lanes);
         if (layer > 0) chain_activation(net, pass, layer, before, NULL, lanes);
+    }
+}
+
+void SIMD(net_save_slopes)(const Net *net, const NetPass *pass, size_t lanes, float *slopes) {
+    Activation activation = net->activation;
+    for (size_t level = 1; level < net->layers; level++)
+        for (size_t unit = 0; unit < net->width[level]; unit++, slopes += lanes) {
+            const float *value = pass->value[level][unit], *gate = pass->gate[level][unit];
+            EACH_FLOATS (l, lanes)
+                FLOATS(slopes, l) = derivatives_at(activation, value, gate, l).slope;
+        }
+}
+
+void SIMD(net_pull_back)(const Net *net, const float *slopes, const NetPass *back, size_t inputs,
+                         size_t lanes) {
+    slopes += net_hidden_units(net) * lanes;
+    for (size_t layer = net->layers; layer-- > 0;) {
+        Dense weights = dense_transposed(net_weights(net, layer));
+        FloatField *before = back->value[layer];
+        if (layer == 0) weights.rows = inputs;
+        SIMD(dense_apply)(weights, back->value[layer + 1], before, lanes);
+        if (layer == 0) return;
+        slopes -= weights.rows * lanes;
+        for (size_t unit = 0; unit < weights.rows; unit++)
+            EACH_FLOATS (l, lanes) FLOATS(before[unit], l) *= FLOATS(slopes, unit * lanes + l);
     }
 }
 

@@ -158,8 +158,3 @@ INLINE Floats floats_exp(Floats x) {
 INLINE Floats floats_decay(Floats x) {
     return floats_exp((Floats)((Words)x | 0x80000000U));
 }
-
-/* 1 / sigmoid(x) */
-INLINE Floats floats_sigmoid_divisor(Floats x) {
-    return 1 + floats_exp(floats_at_most(-x, floats_of(50)));
-}

@@ -55,6 +55,8 @@ static void predict_block(PriorLearner *learner, RowUse use, size_t batch, size_
             size_t choice = (words.v[i] * choices) >> 32;
             learner->picked[l + i] = choice;
             points[l + i] = set->points + (first * set->copies + choice) * set->dimension;
+            __builtin_prefetch(points[l + i]);
+            __builtin_prefetch(points[l + i] + set->dimension - 1);
             learner->draws->point[l + i] = (uint32_t)(block * MAX_LANES + l + i);
         }
     }

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The network learns from several steps of a block of paths at once, side by side: a sheet. */
+enum { STEPS_A_SHEET = MAX_LANES / SDE_LANES };
+
 static const size_t UNUSED = SIZE_MAX;
 static const double FIRST_TEMPER = 0.01;
 

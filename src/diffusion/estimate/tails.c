@@ -43,6 +43,21 @@ static int compare_values(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
+/* Sorts at least the fiftieth of the values at each end, which is all that the quantiles read. */
+static void sort_ends(double *values, size_t count, double mean, double deviation) {
+    size_t low = 0, high = count;
+    for (size_t i = 0; i < high;) {
+        double value = values[i];
+        size_t place = value < mean - deviation ? low++ : value > mean + deviation ? --high : i;
+        values[i] = values[place];
+        values[place] = value;
+        i += place <= i;
+    }
+    if (size_min(low, count - high) < count / 50 + 2) low = high = count;
+    qsort(values, low, sizeof(double), compare_values);
+    qsort(values + high, count - high, sizeof(double), compare_values);
+}
+
 /* Between the order statistics, as NumPy's default has it. */
 static double quantile(const double *sorted, size_t count, double level) {
     if (fmin(level, 1 - level) * (double)count < 1) return NAN;
@@ -69,7 +84,7 @@ static void describe(const double *table, size_t rows, size_t columns, size_t se
     statistics[TAIL_MEAN] = moments.mean;
     statistics[TAIL_STD] = sqrt(variance);
     statistics[TAIL_KURTOSIS] = fourth / moments.count;
-    qsort(work, count, sizeof(double), compare_values);
+    sort_ends(work, count, moments.mean, sqrt(variance));
     for (size_t i = 0; i < LENGTH(LEVELS); i++)
         statistics[TAIL_QUANTILES + i] = quantile(work, count, LEVELS[i].level);
 }

@@ -5,12 +5,12 @@ Status frame_create(Arena *arena, const Diffusion *model, RewardFrame *frame) {
     *frame = (RewardFrame){.model = model};
     TRY(NEW(arena, frame->curvature, rank));
     TRY(NEW(arena, frame->along, rank));
+    TRY(NEW(arena, frame->levels, rank));
     for (size_t i = 0; i < rank; i++)
         for (size_t l = 0; l < SDE_LANES; l++)
             frame->curvature[i][l] = model->surrogate.curvature[i];
-    if (model->dimension == model->columns) return OK;
+    if (model->dimension == model->columns || !rank) return OK;
     TRY(NEW(arena, frame->directions, rank * d));
-    TRY(NEW(arena, frame->levels, rank));
     TRY(NEW(arena, frame->move, d));
     return NEW(arena, frame->point, d);
 }

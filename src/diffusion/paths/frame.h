@@ -17,7 +17,7 @@ Status frame_create(Arena *arena, const Diffusion *model, RewardFrame *frame);
 
 /* along = U x, and out = U^T along. */
 SIMD_DECLARE(void, frame_project, (const RewardFrame *frame, SdeLanes *x));
-SIMD_DECLARE(void, frame_spread, (const RewardFrame *frame, SdeLanes *out));
+SIMD_DECLARE(void, frame_spread, (const RewardFrame *frame, SdeLanes *along, SdeLanes *out));
 
 /* In place, for a frame that is not bent: z becomes  scale (I + left Q)^-1 (tilt l - Q z). */
 SIMD_DECLARE(void, frame_pull,

@@ -36,16 +36,17 @@ void SIMD(frame_project)(const RewardFrame *frame, SdeLanes *x) {
         *(LaneValues *)frame->along[i] = lanes_dot(d, frame->directions + i * d, x);
 }
 
-void SIMD(frame_spread)(const RewardFrame *frame, SdeLanes *out) {
+void SIMD(frame_spread)(const RewardFrame *frame, SdeLanes *along, SdeLanes *out) {
     const Surrogate *surrogate = &frame->model->surrogate;
     size_t d = frame->model->dimension, rank = surrogate->rank;
     if (!frame->directions) {
-        SIMD(mixture_multiply)(surrogate->directions, rank, d, true, frame->along, out);
+        SIMD(mixture_multiply)(surrogate->directions, rank, d, true, along, out);
         return;
     }
-    memset(out, 0, d * sizeof(SdeLanes));
-    for (size_t i = 0; i < rank; i++)
-        lanes_add(d, 1, *(LaneValues *)frame->along[i], frame->directions + i * d, out);
+    for (size_t j = 0; j < d; j++)
+        EACH_PART(v) PART(out[j], v) = PART(along[0], v) * PART(frame->directions[j], v);
+    for (size_t i = 1; i < rank; i++)
+        lanes_add(d, 1, *(LaneValues *)along[i], frame->directions + i * d, out);
 }
 
 void SIMD(frame_pull)(const RewardFrame *frame, double left, double scale, double tilt,
@@ -57,7 +58,7 @@ void SIMD(frame_pull)(const RewardFrame *frame, double left, double scale, doubl
         double slope = tilt * surrogate->slope[i];
         EACH_PART(v) PART(frame->along[i], v) = gain * (slope - q * PART(frame->along[i], v));
     }
-    SIMD(frame_spread)(frame, z);
+    SIMD(frame_spread)(frame, frame->along, z);
     for (size_t j = 0; j < frame->model->dimension; j++) {
         double rest = tilt * scale * surrogate->rest[j];
         EACH_PART(v) PART(z[j], v) += rest;
@@ -120,7 +121,7 @@ void SIMD(frame_bend)(const RewardFrame *frame, double left, double scale, SdeLa
     const Surrogate *surrogate = &frame->model->surrogate;
     size_t d = frame->model->dimension;
     memset(frame->move, 0, d * sizeof(SdeLanes));
-    for (size_t i = 0; surrogate->rank && i < GAUSS_NEWTON_STEPS; i++) {
+    for (size_t i = 0; i < GAUSS_NEWTON_STEPS; i++) {
         linearise(frame, z);
         solve_tangent(frame, left);
     }

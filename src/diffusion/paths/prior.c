@@ -14,9 +14,6 @@ Status prior_work_create(Arena *arena, const Diffusion *model, bool keeps, Prior
 }
 
 size_t prior_work_bytes(const Diffusion *model) {
-    const Net *net = &model->network.net;
-    size_t bytes = model->components * sizeof(SdeLanes);
-    for (size_t level = 0; net->layers && level <= net->layers; level++)
-        bytes += 2 * net->width[level] * sizeof(FloatField) / STEPS_A_SHEET;
-    return bytes;
+    return model->components * sizeof(SdeLanes) +
+           net_hidden_units(&model->network.net) * SDE_LANES * sizeof(float);
 }

@@ -9,53 +9,64 @@ void SIMD(sde_steer)(const Sde *sde, size_t k) {
     if (sde->steering.act) sde->steering.act(sde->steering.context, sde, k);
 }
 
-/* The deviation s of the optimal chain's shock, along a direction of curvature q. */
-INLINE Doubles narrowing(const TimeNode *node, Doubles q) {
-    return doubles_sqrt((1 + q * node[1].left) / (1 + q * node->left));
+/* The deviation s of the optimal chain's shock along one direction, where the curvature is q:
+ * s^2 = (1 + q left') / (1 + q left). */
+typedef struct {
+    Doubles deviation, inverse;
+} ShockScale;
+
+INLINE ShockScale shock_scale(const TimeNode *node, Doubles q) {
+    Doubles before = 1 + q * node->left, after = 1 + q * node[1].left;
+    Doubles share = 1 / doubles_sqrt(before * after);
+    return (ShockScale){after * share, before * share};
 }
 
-/* The surrogate's value at node k + 1 has the curvature  H = reach'^2 q / (1 + q left'),  so the
- * shock moves lambda_{k+1} by  -H sigma sqrt(h) s U xi. Takes along = (s - 1) U xi, as narrow_shock
- * leaves it. Since s^2 - 1 = -q reach'^2 sigma^2 h / (1 + q left), that move is  along (s + 1) / (s
- * sigma sqrt(h)). */
-static void note_shock_effect(const Sde *sde, size_t k) {
+/* Along each direction xi becomes s xi, and  log omega += log s + (1 - s^2) xi^2 / 2.  `along`
+ * becomes the change in xi. The surrogate's value at the next node has the curvature
+ * H = reach'^2 q / (1 + q left'),  so the shock moves the adjoint there by  -H sigma sqrt(h) s xi,
+ * which is  (s - 1 / s) xi / (sigma sqrt(h)):  that goes to `levels`. Unless the frame is bent, all
+ * lanes have the same s. */
+INLINE void narrow_along(const Sde *sde, const TimeNode *node, const bool bent) {
     const RewardFrame *frame = &sde->frame;
-    const TimeNode *node = &sde->model->nodes[k];
-    double scale = 1 / (node->sigma * sqrt(node->step));
-    for (size_t i = 0; i < sde->model->surrogate.rank; i++)
-        EACH_DOUBLES (l, SDE_LANES)
-            DOUBLES(frame->along[i], l) *=
-                scale * (1 + 1 / narrowing(node, DOUBLES(frame->curvature[i], l)));
-    SIMD(frame_spread)(frame, sde->shock_effects + k * sde->model->dimension);
-}
-
-/* xi becomes s xi along each direction, and  log omega += log s + (1 - s^2) xi^2 / 2. */
-static void narrow_shock(const Sde *sde, size_t k) {
-    const RewardFrame *frame = &sde->frame;
-    const TimeNode *node = &sde->model->nodes[k];
-    size_t d = sde->model->dimension, rank = sde->model->surrogate.rank;
-    float(*shock)[SDE_LANES] = sde->shocks + sde_shock_row(sde, k);
-    for (size_t j = 0; j < d; j++)
-        EACH_DOUBLES (l, SDE_LANES) DOUBLES(sde->work[j], l) = doubles_load(shock[j] + l);
-    SIMD(frame_project)(frame, sde->work);
-    EACH_DOUBLES (l, SDE_LANES) {
+    size_t rank = sde->model->surrogate.rank, span = bent ? DOUBLE_LANES : SDE_LANES;
+    double gain = 1 / (node->sigma * sqrt(node->step));
+    for (size_t first = 0; first < SDE_LANES; first += span) {
         Doubles product = doubles_of(1);
-        for (size_t i = 0; i < rank; i++) {
-            Doubles s = narrowing(node, DOUBLES(frame->curvature[i], l));
-            Doubles xi = DOUBLES(frame->along[i], l);
-            DOUBLES(sde->log_weight, l) += (1 - s * s) / 2 * xi * xi;
-            DOUBLES(frame->along[i], l) = (s - 1) * xi;
+        for (size_t i = rank; i-- > 0;) {
+            ShockScale scale = shock_scale(node, DOUBLES(frame->curvature[i], first));
+            Doubles s = scale.deviation, log_product = {0};
             product *= s;
-            if ((rank - 1 - i) % FACTORS_A_LOG) continue;
-            DOUBLES(sde->log_weight, l) += doubles_log(product);
-            product = doubles_of(1);
+            if (i % FACTORS_A_LOG == 0) {
+                log_product = doubles_log(product);
+                product = doubles_of(1);
+            }
+            for (size_t l = first; l < first + span; l += DOUBLE_LANES) {
+                Doubles xi = DOUBLES(frame->along[i], l);
+                DOUBLES(sde->log_weight, l) += log_product + (1 - s * s) / 2 * xi * xi;
+                DOUBLES(frame->along[i], l) = (s - 1) * xi;
+                DOUBLES(frame->levels[i], l) = gain * (s - scale.inverse) * xi;
+            }
         }
     }
-    SIMD(frame_spread)(frame, sde->work);
+}
+
+static void narrow_shock(const Sde *sde, size_t k) {
+    const RewardFrame *frame = &sde->frame;
+    size_t d = sde->model->dimension;
+    SdeLanes *work = sde->work;
+    float(*shock)[SDE_LANES] = sde->shocks + sde_shock_row(sde, k);
+    for (size_t j = 0; j < d; j++)
+        EACH_DOUBLES (l, SDE_LANES) DOUBLES(work[j], l) = doubles_load(shock[j] + l);
+    SIMD(frame_project)(frame, work);
+    if (frame->directions)
+        narrow_along(sde, &sde->model->nodes[k], true);
+    else
+        narrow_along(sde, &sde->model->nodes[k], false);
+    SIMD(frame_spread)(frame, frame->along, work);
     for (size_t j = 0; j < d; j++)
         EACH_DOUBLES (l, SDE_LANES)
-            doubles_store(shock[j] + l, doubles_load(shock[j] + l) + DOUBLES(sde->work[j], l));
-    if (sde->shock_effects) note_shock_effect(sde, k);
+            doubles_store(shock[j] + l, doubles_load(shock[j] + l) + DOUBLES(work[j], l));
+    if (sde->shock_effects) SIMD(frame_spread)(frame, frame->levels, sde->shock_effects + k * d);
 }
 
 /* X' = carry X + pull m + sigma (h u + sqrt(h) xi),  log omega -= sqrt(h) u.xi + h |u|^2 / 2 */

@@ -5,7 +5,7 @@
 #include "core/simd/vector.h"
 
 /* out = kept out + a x + b y */
-static void combine(size_t rows, double kept, SdeLanes *out, double a, SdeLanes *x, double b,
+INLINE void combine(size_t rows, double kept, SdeLanes *out, double a, SdeLanes *x, double b,
                     SdeLanes *y) {
     for (size_t j = 0; j < rows; j++)
         EACH_DOUBLES (l, SDE_LANES) {

@@ -13,27 +13,14 @@ Net timed_net_shape(size_t dimension, const size_t *hidden, size_t hidden_layers
     return net;
 }
 
-/* The same fields, from a later lane. */
-static NetPass shift_pass(const Net *net, NetPass pass, size_t lane) {
-    for (size_t level = 0; level <= net->layers; level++) {
-        pass.value[level] = (FloatField *)(pass.value[level][0] + lane);
-        pass.gate[level] = (FloatField *)(pass.gate[level][0] + lane);
-    }
-    return pass;
-}
-
 Status timed_net_create(Arena *arena, const Diffusion *model, const Net *net, bool keeps,
                         TimedNet *timed) {
     *timed = (TimedNet){.net = net, .dimension = model->dimension, .keeps = keeps};
-    size_t passes = keeps ? model->steps : 1, units = lanes_padded(net->width[1]);
+    size_t kept = keeps ? model->steps : 1, units = lanes_padded(net->width[1]);
     TRY(NEW(arena, timed->clock_weights, (1 + TIME_FEATURES) * units));
     TRY(NEW(arena, timed->biases, units));
-    TRY(NEW(arena, timed->passes, passes));
-    for (size_t k = 0; k < passes; k++)
-        if (k % STEPS_A_SHEET)
-            timed->passes[k] = shift_pass(net, timed->passes[k - 1], SDE_LANES);
-        else
-            TRY(net_pass_create(arena, net, &timed->passes[k]));
+    TRY(NEW(arena, timed->slopes, kept * net_hidden_units(net) * SDE_LANES));
+    TRY(net_pass_create(arena, net, &timed->pass));
     TRY(net_pass_create(arena, net, &timed->back));
     TRY(NEW(arena, timed->features, model->steps));
     for (size_t k = 0; k < model->steps; k++) {

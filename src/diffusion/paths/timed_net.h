@@ -7,9 +7,6 @@
 /* It reads x and then t, sin(pi t), cos(pi t), sin(2 pi t) and cos(2 pi t). */
 enum { TIME_FEATURES = 5 };
 
-/* A block is narrower than a field, so several steps can lie side by side: a sheet. */
-enum { STEPS_A_SHEET = MAX_LANES / SDE_LANES };
-
 typedef struct {
     const Net *net;
     size_t dimension;
@@ -17,7 +14,8 @@ typedef struct {
     float *clock_weights; /* the first layer's biases, and then its weights on each feature */
     float *biases;        /* of the first layer, at one node */
     bool keeps;
-    NetPass *passes, back; /* one pass, or if it keeps them one for each step */
+    NetPass pass, back;
+    float *slopes; /* of the hidden units: at one step, or if it keeps them at each */
 } TimedNet;
 
 /* Without its parameters. */
@@ -31,7 +29,7 @@ void timed_net_refresh(const TimedNet *timed);
 
 SIMD_DECLARE(void, timed_net_apply, (const TimedNet *timed, size_t k, SdeLanes *x, SdeLanes *out));
 
-/* out = (d net / dx)^T z at step k, which was the last to be applied unless passes are kept. */
+/* out = (d net / dx)^T z at step k, which was the last to be applied unless it keeps them. */
 SIMD_DECLARE(void, timed_net_pull_back,
              (const TimedNet *timed, size_t k, SdeLanes *z, SdeLanes *out));
 

@@ -35,17 +35,23 @@ static Dense first_layer_at(const TimedNet *timed, size_t k) {
     return layer;
 }
 
+static float *slopes_at(const TimedNet *timed, size_t k) {
+    return timed->slopes + (timed->keeps ? k * net_hidden_units(timed->net) * SDE_LANES : 0);
+}
+
 void SIMD(timed_net_apply)(const TimedNet *timed, size_t k, SdeLanes *x, SdeLanes *out) {
     const Net *net = timed->net;
-    const NetPass *pass = &timed->passes[timed->keeps ? k : 0];
+    const NetPass *pass = &timed->pass;
     narrow(x, timed->dimension, pass->value[0], 0);
     SIMD(net_forward_from)(net, pass, 0, first_layer_at(timed, k), SDE_LANES);
+    if (timed->keeps) SIMD(net_save_slopes)(net, pass, SDE_LANES, slopes_at(timed, k));
     widen(pass->value[net->layers], timed->dimension, out);
 }
 
 void SIMD(timed_net_pull_back)(const TimedNet *timed, size_t k, SdeLanes *z, SdeLanes *out) {
     const Net *net = timed->net;
     narrow(z, timed->dimension, timed->back.value[net->layers], 0);
-    SIMD(net_backward)(net, &timed->passes[timed->keeps ? k : 0], &timed->back, SDE_LANES, NULL);
+    if (!timed->keeps) SIMD(net_save_slopes)(net, &timed->pass, SDE_LANES, timed->slopes);
+    SIMD(net_pull_back)(net, slopes_at(timed, k), &timed->back, timed->dimension, SDE_LANES);
     widen(timed->back.value[0], timed->dimension, out);
 }
