@@ -19,6 +19,7 @@ JOB = """
 market: {{generate: {{kind: lko, assets: {assets}}}}}
 investor: {{risk_aversion: 3, horizon: 1}}
 states: {{count: {states}}}
+policy: {{exact: true}}
 harvest: {{steps: 2, paths: 32}}
 """
 

@@ -178,9 +178,9 @@ def charts(engine: Engine) -> None:
         )
         sets = (
             f"market.generate.assets={assets}",
-            "policy={train: {epochs: 20}}",
+            "policy={train: {epochs: 20, start: myopic}}",
             "states.count=16",
-            "harvest={paths: 4096}",
+            "harvest={paths: 4096, steps: 16}",
             "decode={}",
         )
         capped = (
@@ -271,6 +271,7 @@ def many_states(engine: Engine) -> None:
         result = engine.run(
             job,
             f"states={{count: {count}}}",
+            "policy={exact: true}",
             "harvest={steps: 4, paths: 64}",
             ranks=ranks,
         )

@@ -11,4 +11,5 @@ market:
     loading: [[0.2]]
     asset_covariance: [[0.006]]
 investor: {risk_aversion: 2, horizon: 1}
+policy: {exact: true}
 harvest: {steps: 128, paths: 8192, outer_paths: 512, inner_paths: 16, estimator: anchored}

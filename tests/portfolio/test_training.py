@@ -117,7 +117,7 @@ def test_improvement_turns_a_bad_actor_into_the_optimum(tmp_path):
     stated = result["decoded/weights_error"][:]
     assert np.all(np.abs(result["decoded/weights"][:, 0] - optimum_of(result)) <= stated)
     assert np.all(result["states/status"][stated > 0.01] == 5)
-    
+
 
 def test_the_improved_policy_is_the_one_that_a_result_deploys(tmp_path):
     job = {**HEDGING, "constraints": {"long_only": True}}

@@ -63,7 +63,7 @@ static void wander_through(Case *c) {
         SIMD(faces_solve)(faces, wander.z, wander.out, LANES, wander.slopes, wander.weights);
         for (size_t l = 0; l < LANES; l += 3) checked += check_lane(&wander, l);
     }
-    assert_true(checked > STEPS * SIZE);
+    assert_true(checked > (size_t)STEPS * SIZE);
 }
 
 static void lanes_match_the_general_solver(void **unused) {

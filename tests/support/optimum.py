@@ -3,7 +3,7 @@
 With the value exp(phi(tau, Y)) X^p / p and p = 1 - gamma, phi solves
 
     phi_tau = kappa (theta - Y).g + tr Omega (g' + g g^T) / 2 - rho,   g = grad phi
-              + p max_u (r + u.(alpha + A Y + C g) - gamma u.Sigma u / 2) + max_c (c^p / e^phi - p c)
+        + p max_u (r + u.(alpha + A Y + C g) - gamma u.Sigma u / 2) + max_c (c^p / e^phi - p c)
 
 Without limits or consumption phi is quadratic in Y, which gives Riccati's equation. With one factor
 it is solved by finite differences. Markets that are independent of one another add their phi.
@@ -72,7 +72,9 @@ def draw_problem(seed):
         free = {"low": np.full(assets, -np.inf), "high": np.full(assets, np.inf), "total": np.inf}
         blocks = [draw_market(rng, assets, int(rng.integers(1, 9))) | free]
     else:
-        sizes = rng.integers(1, 4, 1) if kind == "single" else rng.integers(1, 3, rng.integers(2, 9))
+        sizes = (
+            rng.integers(1, 4, 1) if kind == "single" else rng.integers(1, 3, rng.integers(2, 9))
+        )
         blocks = [
             draw_market(rng, n, 1) | draw_limits(rng, n, gamma < 1, kind == "single") for n in sizes
         ]
@@ -105,7 +107,7 @@ def write_job(problem, folder):
     if problem["max_rate"]:
         investor["consumption"] = {"max_rate": problem["max_rate"]}
     limits = {
-        key: {name: float(x) for name, x in zip(names, joined[side]) if np.isfinite(x)}
+        key: {name: float(x) for name, x in zip(names, joined[side], strict=True) if np.isfinite(x)}
         for key, side in (("min_weight", "low"), ("max_weight", "high"))
         if np.isfinite(joined[side]).any()
     }
@@ -135,7 +137,8 @@ def best_weights(block, drifts):
 
 def faces_of(block, n):
     sides = [
-        [None, *(x for x in pair if np.isfinite(x))] for pair in zip(block["low"], block["high"])
+        [None, *(x for x in pair if np.isfinite(x))]
+        for pair in zip(block["low"], block["high"], strict=True)
     ]
     for *pins, total in itertools.product(*sides, [None, block["total"]]):
         held = [(np.eye(n)[i], x) for i, x in enumerate(pins) if x is not None]
@@ -162,7 +165,12 @@ def riccati_slopes(block, gamma, horizons, factors):
 
     span, start = (0, max(horizons)), np.zeros(k + k * k)
     path = solve_ivp(rate, span, start, "DOP853", dense_output=True, rtol=1e-11, atol=1e-13).sol
-    return np.array([path(t)[:k] + path(t)[k:].reshape(k, k) @ y for t, y in zip(horizons, factors)])
+    return np.array(
+        [
+            path(t)[:k] + path(t)[k:].reshape(k, k) @ y
+            for t, y in zip(horizons, factors, strict=True)
+        ]
+    )
 
 
 def grid_solution(problem, block, factors, points):
@@ -197,7 +205,9 @@ def grid_solution(problem, block, factors, points):
     times = np.unique(problem["horizons"])
     found = solve_ivp(rate, span, start, "BDF", times, jac=jacobian, rtol=1e-8, atol=1e-7).y
     curves = [CubicSpline(y, found[:, times.searchsorted(t)]) for t in problem["horizons"]]
-    return np.array([(curve(at), curve(at, 1)) for curve, at in zip(curves, factors[:, 0])])
+    return np.array(
+        [(curve(at), curve(at, 1)) for curve, at in zip(curves, factors[:, 0], strict=True)]
+    )
 
 
 def optimum(problem, points=561):
@@ -209,7 +219,9 @@ def optimum(problem, points=561):
         if np.isinf([*block["low"], *block["high"]]).all() and not problem["max_rate"]:
             slopes = riccati_slopes(block, problem["gamma"], problem["horizons"], factors)
         else:
-            coarse, fine = (grid_solution(problem, block, factors, n) for n in (points, 2 * points - 1))
+            coarse, fine = (
+                grid_solution(problem, block, factors, n) for n in (points, 2 * points - 1)
+            )
             phi, slopes = np.split((4 * fine - coarse) / 3, 2, axis=1)
             rates = np.minimum(np.exp(-phi[:, 0] / problem["gamma"]), problem["max_rate"])
         drifts = block["alpha"] + factors @ block["A"].T + slopes @ block["C"].T
