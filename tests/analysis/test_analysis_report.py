@@ -63,18 +63,20 @@ def changed(kind, path, datasets=(), attributes=()):
     [
         (
             "full",
-            "Allocation and limits|Parts of demand|Policy and consumption by state|"
+            "Allocation and limits|Certificate|Outcomes|Parts of demand|"
+            "Policy and consumption by state|"
             "Improved policy against barrier against QP|Zeta's signal to noise|Holdout|Training|"
             "Improvement|Evaluation",
         ),
         (
             "costs",
-            "Allocation and limits|Parts of demand|Closed form against QP|Zeta's signal to noise",
+            "Allocation and limits|Certificate|Outcomes|Parts of demand|Closed form against QP|"
+            "Zeta's signal to noise",
         ),
         (
             "critic",
-            "Allocation and limits|Parts of demand|Policy and consumption by state|"
-            "Critic against QP|Training|Improvement",
+            "Allocation and limits|Certificate|Outcomes|Parts of demand|"
+            "Policy and consumption by state|Critic against QP|Training|Improvement",
         ),
         ("harvest", "Zeta's signal to noise"),
         ("train", "Training"),

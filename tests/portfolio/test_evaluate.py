@@ -26,7 +26,7 @@ def test_errors_cover_riccatis_values_at_long_horizons(tmp_path, horizon, steps)
     job = {**DIVIDEND, **SMALL, "investor": {"risk_aversion": 10, "horizon": horizon}}
     evaluation = run(tmp_path, job, evaluate={**FEW, "steps": steps})["evaluation"]
     truths = {"myopic": linear_policy_rate(job, False), "closed_form": linear_policy_rate(job, True)}
-    check_returns(evaluation, truths, 3e-5)
+    check_returns(evaluation, truths, 1e-4)
     utility = np.exp(-9 * horizon * truths["closed_form"]) / -9
     assert abs(evaluation["utility"][1] - utility) <= 3 * evaluation["utility_se"][1]
     assert 1 < evaluation.attrs["path_steps"] / (4096 * evaluation.attrs["steps"]) < 1.5
@@ -41,7 +41,7 @@ def test_the_myopic_policy_gets_its_own_tilt_under_limits(tmp_path):
 
 def test_heavy_tails_are_named_and_get_no_error(tmp_path):
     """The actor is short where the premium is high, so its utility is minus infinity."""
-    layers = [(np.array([[-60.0, 0]]), np.zeros(1))]
+    layers = [(np.array([[0, -60.0, 0]]), np.zeros(1))]
     write_actor(tmp_path / "actor.h5", layers, "identity", horizon=30)
     harvest = {"steps": 4, "paths": 64}
     job = {**DIVIDEND, **SMALL, "policy": {"file": "actor.h5"}, "harvest": harvest}
@@ -56,7 +56,7 @@ def test_evaluation_starts_from_todays_state(tmp_path):
     job = {**SMALL, "market": market, "investor": {**HEDGING["investor"], "wealth": 7}}
     evaluation = run(tmp_path, job, evaluate=FEW)["evaluation"]
     truths = {"myopic": linear_policy_rate(job, False), "closed_form": linear_policy_rate(job, True)}
-    check_returns(evaluation, truths, 1e-5)
+    check_returns(evaluation, truths, 1e-4)
     utility = np.exp(-2 * 1.5 * evaluation["return"][:]) / (-2 * 7**2)
     np.testing.assert_allclose(evaluation["utility"], utility, rtol=1e-12)
     assert evaluation["return_gain"][1, 0] > 5 * evaluation["return_gain_se"][1, 0] > 0

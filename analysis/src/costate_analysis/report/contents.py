@@ -2,7 +2,7 @@
 
 from .. import accuracy
 from ..result import Result
-from . import allocation, backtest, checks, diffusion, learning, market, policy, run, verdict
+from . import allocation, backtest, certificate, checks, diffusion, learning, market, outcomes, policy, run, verdict
 from .page import Section
 from .sample import Sample
 
@@ -21,10 +21,12 @@ def judge(result: Result) -> tuple[Section, dict[str, accuracy.Size]]:
 
 def _portfolio(result: Result) -> list[Section | None]:
     if not verdict.has_decisions(result):
-        return [checks.signal_to_noise(result), learning.training(result)]
+        return [checks.signal_to_noise(result), learning.training(result), certificate.certificate(result)]
     sample = Sample(result)
     return [
         allocation.allocation(sample),
+        certificate.certificate(result),
+        outcomes.outcomes(result),
         market.calibration(result),
         allocation.demand(sample),
         policy.policy(sample),
