@@ -70,8 +70,7 @@ def changed(kind, path, datasets=(), attributes=()):
         ),
         (
             "costs",
-            "Allocation and limits|Certificate|Outcomes|Parts of demand|Closed form against QP|"
-            "Zeta's signal to noise",
+            "Allocation and limits|Parts of demand|Closed form against QP|Zeta's signal to noise",
         ),
         (
             "critic",

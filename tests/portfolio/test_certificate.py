@@ -69,7 +69,7 @@ def test_a_bad_actor_learns_what_it_leaves_and_the_closed_form_is_deployed(tmp_p
 
 
 def test_a_spoilt_critic_keeps_the_bound_and_gives_way_to_the_myopic_policy(tmp_path):
-    train = {"epochs": 3, "learning_rate": 0.2}
+    train = {"epochs": 1, "learning_rate": 2}
     investor = {"risk_aversion": 1.3, "horizon": 12}
     job = {**LIMITED, "investor": investor, "policy": {"train": train}, "improve": False}
     certificate = run(tmp_path, job, status=(0, 3))["certificate"]

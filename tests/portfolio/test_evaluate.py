@@ -25,7 +25,10 @@ def check_returns(evaluation, truths, largest_error):
 def test_errors_cover_riccatis_values_at_long_horizons(tmp_path, horizon, steps):
     job = {**DIVIDEND, **SMALL, "investor": {"risk_aversion": 10, "horizon": horizon}}
     evaluation = run(tmp_path, job, evaluate={**FEW, "steps": steps})["evaluation"]
-    truths = {"myopic": linear_policy_rate(job, False), "closed_form": linear_policy_rate(job, True)}
+    truths = {
+        "myopic": linear_policy_rate(job, False),
+        "closed_form": linear_policy_rate(job, True),
+    }
     check_returns(evaluation, truths, 1e-4)
     utility = np.exp(-9 * horizon * truths["closed_form"]) / -9
     assert abs(evaluation["utility"][1] - utility) <= 3 * evaluation["utility_se"][1]
@@ -55,7 +58,10 @@ def test_evaluation_starts_from_todays_state(tmp_path):
     market = {**HEDGING["market"], "factors": {**HEDGING["market"]["factors"], "initial": [0.6]}}
     job = {**SMALL, "market": market, "investor": {**HEDGING["investor"], "wealth": 7}}
     evaluation = run(tmp_path, job, evaluate=FEW)["evaluation"]
-    truths = {"myopic": linear_policy_rate(job, False), "closed_form": linear_policy_rate(job, True)}
+    truths = {
+        "myopic": linear_policy_rate(job, False),
+        "closed_form": linear_policy_rate(job, True),
+    }
     check_returns(evaluation, truths, 1e-4)
     utility = np.exp(-2 * 1.5 * evaluation["return"][:]) / (-2 * 7**2)
     np.testing.assert_allclose(evaluation["utility"], utility, rtol=1e-12)

@@ -19,7 +19,11 @@ def test_mertons_wealth_and_consumption_are_lognormal(tmp_path, consumes):
     investor |= {"consumption": {"max_rate": 0.8}} if consumes else {}
     level = 8 if consumes else 120
     result = run(tmp_path, THREE_ASSETS, investor=investor, outcomes={"level": level})
-    market, weights, outcomes = THREE_ASSETS["market"], result["decoded/weights"][0], result["outcomes"]
+    market, weights, outcomes = (
+        THREE_ASSETS["market"],
+        result["decoded/weights"][0],
+        result["outcomes"],
+    )
     years, normals = outcomes["year"][:], norm.ppf(outcomes["quantile"][:])
     assert list(years) == [*range(10), 9.5]
     variance = weights @ market["covariance"] @ weights
@@ -36,7 +40,9 @@ def test_mertons_wealth_and_consumption_are_lognormal(tmp_path, consumes):
     check(outcomes, "shortfall", norm.cdf(np.log(level), centre[-1], spread[-1]), 0.01)
     assert ("consumption" in outcomes) == consumes
     if consumes:
-        check(outcomes, "consumption", np.interp(years, times, rates)[:, None] * wealth, 0.02 * wealth)
+        check(
+            outcomes, "consumption", np.interp(years, times, rates)[:, None] * wealth, 0.02 * wealth
+        )
 
 
 def test_the_glide_path_follows_the_factors_quantiles(tmp_path):

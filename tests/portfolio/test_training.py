@@ -2,7 +2,6 @@
 
 import h5py
 import numpy as np
-import pytest
 from oracles import (
     HEDGING,
     THREE_ASSETS,

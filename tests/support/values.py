@@ -85,7 +85,11 @@ def phi_by_grid(job, hedges, weight, points):
     def rate(_, phi):
         g, bend = np.gradient(phi, h, edge_order=2), np.pad(np.diff(phi, 2), 1, "edge") / h**2
         drift = alpha + loading * y
-        u = np.clip((drift + hedges * cross * g) / (gamma * sigma), 0, 1) if weight is None else weight
+        u = (
+            np.clip((drift + hedges * cross * g) / (gamma * sigma), 0, 1)
+            if weight is None
+            else weight
+        )
         growth = r + u * (drift + cross * g - gamma * sigma * u / 2)
         enjoyed, spent = consumption_terms(investor, phi)
         moving = kappa * (theta - y) * g + omega * (bend + g * g) / 2

@@ -8,11 +8,12 @@
 #include "portfolio/job/actor_file.h"
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
+#include "portfolio/train/sharpen.h"
 
 #define GROUP "certificate"
 
 enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
-enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 16 };
+enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
 
 typedef struct {
     BoundSettings bound; /* no paths for no certificate */
@@ -25,11 +26,11 @@ typedef struct {
 static const Key certificate_keys[] = {
     {"", KEY_SWITCH,
      .help = "bound the optimum, and deploy the best policy (default true, but in an experiment)"},
-    {"paths", KEY_COUNT, AT(paths), "512", "paths, which rise up to 16 times as they need to",
+    {"paths", KEY_COUNT, AT(paths), "256", "paths of the bound, which rise as they need to",
      .low = 64, .high = MAX_PATHS, .flags = KEY_EVEN},
     {"steps", KEY_COUNT, AT(steps), "64", "least time steps of the bound", .low = 4,
      .high = MAX_STEPS},
-    {"max_steps", KEY_COUNT, AT(max_steps), "1024", "they rise up to this", .low = 4,
+    {"max_steps", KEY_COUNT, AT(max_steps), "2048", "they rise up to this", .low = 4,
      .high = MAX_STEPS},
     {"tolerance", KEY_NUMBER, AT(tolerance), "1e-6",
      "the yearly return that the time step may add to a gap", POSITIVE},
@@ -74,7 +75,7 @@ static Status estimate(Session *session) {
     double critic = cost_step(&solver->critic, false), paths = (double)own->bound.paths;
     double rivals = critic + (own->has_actor ? critic + cost_step(&solver->first, false) : 0);
     double steps = fmax((double)own->bound.steps, (double)own->bound.max_steps / 2);
-    session->cost.core_seconds += paths * (steps * critic + 8 * CONTEST_STEPS * (critic + rivals));
+    session->cost.core_seconds += paths * (steps * critic + 16 * CONTEST_STEPS * (critic + rivals));
     return OK;
 }
 
@@ -234,7 +235,7 @@ static Status run(Session *session) {
     Contest contest = {
         .comparison = {.policies = {&solver->critic, &solver->myopic, &solver->first},
                        .count = own->has_actor ? ENTRANTS : ACTOR,
-                       .paths = own->bound.paths,
+                       .paths = 2 * own->bound.paths,
                        .steps = CONTEST_STEPS,
                        .variant = 1},
         .critic = &solver->problem.critic,
@@ -250,6 +251,7 @@ static Status run(Session *session) {
     if (session->policy_only) return OK;
     TRY(bound_find(session->run, GROUP, &solver->critic, contest.comparison.state, &own->bound,
                    &made.bound));
+    TRY(bound_sharpen(session->run, GROUP, &contest.comparison, &own->bound, &made.bound));
     made.withheld = reason_withheld(&made, &contest.scores);
     fill_gaps(&contest, &made);
     return ON_ROOT(write_certificate(session, contest.comparison.count, &made));

@@ -2,7 +2,19 @@
 
 from .. import accuracy
 from ..result import Result
-from . import allocation, backtest, certificate, checks, diffusion, learning, market, outcomes, policy, run, verdict
+from . import (
+    allocation,
+    backtest,
+    certificate,
+    checks,
+    diffusion,
+    learning,
+    market,
+    outcomes,
+    policy,
+    run,
+    verdict,
+)
 from .page import Section
 from .sample import Sample
 
@@ -21,7 +33,11 @@ def judge(result: Result) -> tuple[Section, dict[str, accuracy.Size]]:
 
 def _portfolio(result: Result) -> list[Section | None]:
     if not verdict.has_decisions(result):
-        return [checks.signal_to_noise(result), learning.training(result), certificate.certificate(result)]
+        return [
+            checks.signal_to_noise(result),
+            learning.training(result),
+            certificate.certificate(result),
+        ]
     sample = Sample(result)
     return [
         allocation.allocation(sample),

@@ -46,7 +46,7 @@ def outcomes(result: Result) -> Section | None:
     if "outcomes" not in result or np.isnan(result.read("outcomes/wealth")).any():
         return None
     years, level = result.read("outcomes/year"), result.attributes("outcomes")["level"]
-    chance, error = (100 * float(result.read(f"outcomes/shortfall{end}")) for end in ("", "_se"))
+    chance, error = (100 * float(result[f"outcomes/shortfall{end}"]) for end in ("", "_se"))
     text = (
         "The deployed policy, simulated from today's state without trading costs. Wealth ends "
         f"below {number(level, 6)} with a chance of {with_error(chance, error, '%')}."
