@@ -143,7 +143,8 @@ def simulate(
         return node.carry * x + node.pull * mean + push, Walk(x, pull_back, skip, effect)
 
     shocks = random.normal(key, (len(model.nodes.time) + 1, paths, model.directions.shape[1]))
-    return lax.scan(step, shocks[0], (model.nodes, shocks[1:]))
+    end, walk = lax.scan(step, shocks[0], (model.nodes, shocks[1:]))
+    return end, walk
 
 
 def targets(model: Model, end: Array, walk: Walk) -> Array:

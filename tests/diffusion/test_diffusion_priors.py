@@ -259,7 +259,9 @@ def test_a_mixture_is_learned_from_its_draws(tmp_path, seed):
     variation = abs(weights_of(out) @ softmax(logits, axis=1) - due).sum() / 2
     miss = (abs(out["samples/weighted_mean"] - due @ centres) / spread).max()
     print("mean", miss, "TV", variation, "share", out["samples@effective_size"] / 20000)
-    assert miss < 0.1
+    near = 1 / (softmax(norm.logpdf(y, rows @ a, noise)) ** 2).sum()
+    print("effective rows", near)
+    assert miss < max(0.1, 2 / near**0.5), "beyond both the aim and the table's own sampling error"
     assert variation < 0.04
     assert out["samples@effective_size"] > 0.6 * 20000
 
