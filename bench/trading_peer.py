@@ -22,9 +22,10 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 import pandas as pd
-from backtest import child_seconds
 from numpy.typing import NDArray
 from scipy.signal import lfilter
+
+from backtest import child_seconds
 
 Array = NDArray[np.float64]
 NAMES, YEAR, WINDOW, GAMMA, CAP, BLOCK = 100, 252, 756, 2, 0.03, 21

@@ -103,7 +103,7 @@ static const Key actor_keys[] = {
     {"steps", KEY_COUNT, AT(actor.steps),
      .help = "time steps of training and harvest (default from the factors' speed)", .low = 1,
      .high = MAX_STEPS},
-    {"paths", KEY_COUNT, AT(actor.paths), "128", "of each harvest", .low = 4, .high = 1e8,
+    {"paths", KEY_COUNT, AT(actor.paths), "64", "of each harvest", .low = 4, .high = 1e8,
      .flags = KEY_EVEN},
     {"spacing", KEY_NUMBER, AT(actor.spacing), "0.25",
      "a rebalance is harvested unless an earlier one is within this many of the factors' spreads",

@@ -18,8 +18,8 @@ def swept_keys(result: Result) -> pd.DataFrame:
     if text is None:
         keys = result.group("backtest/variants").to_dataframe()
         return keys.loc[:, keys.nunique(dropna=False) > 1].applymap("{:g}".format)
-    head, *rows = (line.split("\t") if line else [] for line in text.split("\n")[:-1])
-    return pd.DataFrame(rows, columns=head).rename_axis("variant")
+    lines = [line.split("\t") if line else [] for line in str(text).split("\n")[:-1]]
+    return pd.DataFrame(lines[1:], columns=lines[0]).rename_axis("variant")
 
 
 def limits(result: Result, variant: int) -> str:
