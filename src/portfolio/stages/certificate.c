@@ -30,7 +30,7 @@ static const Key certificate_keys[] = {
      .low = 64, .high = MAX_PATHS, .flags = KEY_EVEN},
     {"steps", KEY_COUNT, AT(steps), "64", "least time steps of the bound", .low = 4,
      .high = MAX_STEPS},
-    {"max_steps", KEY_COUNT, AT(max_steps), "2048", "they rise up to this", .low = 4,
+    {"max_steps", KEY_COUNT, AT(max_steps), "1024", "they rise up to this", .low = 4,
      .high = MAX_STEPS},
     {"tolerance", KEY_NUMBER, AT(tolerance), "1e-6",
      "the yearly return that the time step may add to a gap", POSITIVE},
@@ -105,7 +105,8 @@ typedef struct {
 static size_t find_winner(const Contest *contest) {
     const PolicyScores *scores = &contest->scores;
     size_t best = CRITIC;
-    for (size_t p = MYOPIC; !contest->critic->exact && p < contest->comparison.count; p++) {
+    if (contest->critic->exact) return best;
+    for (size_t p = MYOPIC; p < ENTRANTS && p < contest->comparison.count; p++) {
         Figure gain = scores_figure(scores, AS_RETURN, p, best);
         bool clear =
             scores->of[best].heavy ? !(gain.value < -4 * gain.sampling) : gain.value > gain.error;
@@ -122,15 +123,16 @@ static const char *reason_withheld(const Certificate *made, const PolicyScores *
 }
 
 /* A gap that falls with the time step still bounds the continuous one, so only a rise is an error.
- */
+ * A rival's gap is a difference, and is never given as less than twice its error. */
 static void fill_gaps(const Contest *contest, Certificate *made) {
     const PolicyScores *scores = &contest->scores;
     Figure level = scores_figure(scores, AS_RETURN, CRITIC, MAX_COMPARED);
     bool holds = !*made->withheld;
     double gap = made->critic_gap = holds ? fmax(made->bound.gap, 0) : NAN;
     double error = holds ? hypot(made->bound.gap_se, 2 * fmin(made->bound.step_part, 0)) : NAN;
-    double lead = scores_figure(scores, AS_RETURN, made->deployed, CRITIC).value;
-    made->upper = level.value + (lead > gap ? lead : gap);
+    Figure lead = scores_figure(scores, AS_RETURN, made->deployed, CRITIC);
+    double least = made->deployed == CRITIC ? 0 : lead.value + 2 * hypot(error, lead.error);
+    made->upper = level.value + (least > gap ? least : gap);
     made->upper_se = hypot(level.error, error);
     for (size_t place = 0; place < contest->comparison.count; place++) {
         size_t p = place ? place : made->deployed;

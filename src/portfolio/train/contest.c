@@ -7,7 +7,7 @@
 #include "portfolio/paths/grid.h"
 #include "portfolio/train/matching.h"
 
-enum { PILOT_PATHS = 256, MOST_DOUBLINGS = 3, TILT_EPOCHS = 150, TILT_ROUND = MAX_ROUNDS + 1 };
+enum { PILOT_PATHS = 256, MOST_DOUBLINGS = 3, TILT_EPOCHS = 100, TILT_ROUND = MAX_ROUNDS + 1 };
 
 /* A spread of log values beyond which another tilt is worth its fit. */
 static const double WIDE_SPREAD = 1;
