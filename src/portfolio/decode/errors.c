@@ -151,7 +151,8 @@ static void add_move(const Decider *decider, double *record, AdjointFields field
 }
 
 /* A critic that has learned little may agree with its earlier self. Its own action is then far from
- * the decoded one, and the decision's error is of second order in that distance. */
+ * the decoded one, and the decision's error is of second order in that distance. What a wrong
+ * consumption rate loses varies with the factors, and so moves the hedge too. */
 static void add_own_miss(const Decider *decider, double *record) {
     const StateRecord *row = decider->row;
     WealthAdjoints adjoints = decider->adjoints;
@@ -169,6 +170,8 @@ static void add_own_miss(const Decider *decider, double *record) {
     rate = share_of_rate(decider, record, record[row->reference.rate] - record[row->qp.rate]);
     record[row->error_parts[DECIDED_CONSUMPTION] + CAUSE_POLICY] +=
         SECOND_ORDER * (pow(miss / size, 2) + rate * rate);
+    if (decider->model->factors)
+        record[row->error_parts[DECIDED_WEIGHTS] + CAUSE_POLICY] += SECOND_ORDER * rate * rate;
 }
 
 static double total_of(const double *parts, unsigned causes) {
