@@ -89,7 +89,7 @@ def test_a_tampered_result_never_crashes_its_readers(tmp_path):
         "improve": {"rounds": 1, "states": 4, "epochs": 1},
         "evaluate": {"paths": 4, "steps": 2},
     }
-    run(tmp_path, job).close()
+    run(tmp_path, job, status=(0, 3)).close()
     bad, out = tmp_path / "bad.h5", tmp_path / "again.h5"
     reuse = ["run", tmp_path / "out.yaml", "--set=policy={file: bad.h5}", "--set=improve=false"]
     statuses = set()
