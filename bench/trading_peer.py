@@ -1,7 +1,7 @@
 """`costate backtest` beside cvxportfolio's multi-period optimiser, on one simulated market.
 
     pip install cvxportfolio h5py
-    python bench/trading_peer.py [--days 2520] [--horizons 5 10 20 40]
+    python bench/trading_peer.py [--days 2520] [--horizons 3 4 5 6 10]
 
 There are 100 names, long only, at most 3% each and 100% in all. Each has its own fast and slow
 signal, and costs from 2 to 30 bp. Both trade on the same prices and signals. cvxportfolio is told
@@ -122,7 +122,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--days", type=int, default=2520)
-    parser.add_argument("--horizons", type=int, nargs="*", default=[5, 10, 20, 40])
+    parser.add_argument("--horizons", type=int, nargs="*", default=[3, 4, 5, 6, 10])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     options = parser.parse_args()
