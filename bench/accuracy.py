@@ -122,7 +122,7 @@ def improvement(engine: Engine) -> None:
         "Case",
         "Actor",
         "Decoded",
-        "Improved actor",
+        "Critic",
         "Its decode",
         "Seconds",
     )

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import yaml
 from engine import ROOT, Engine, main, measure, print_header, print_row
@@ -19,6 +20,15 @@ TRUTH_ERROR = 1e-5  # of the finite differences
 
 def job_of(engine: Engine, case: str) -> Path:
     return engine.reference(f"optimum/{case}/job.yaml")
+
+
+def default_jobs(engine: Engine) -> dict[str, tuple[Path, tuple[str, ...]]]:
+    jobs: dict[str, tuple[Path, tuple[str, ...]]] = {c: (job_of(engine, c), ()) for c in CASES}
+    for case in ("dividend-20y", "dividend-bonds-20y", "industries-20y"):
+        jobs[case] = engine.reference(f"optimum/certified/{case}.yaml"), ()
+    for case in ("lko100", "affine100x5"):
+        jobs[case] = engine.case(case), ("policy=null", "harvest=null")
+    return jobs
 
 
 def children_seconds() -> float:
@@ -95,6 +105,37 @@ def random_problems(engine: Engine) -> None:
     )
 
 
+def known_returns(engine: Engine) -> None:
+    sys.path.append(str(ROOT / "tests/support"))
+    print_header("Returns, bp a year", "Job", "Optimum", "Lower less it", "Upper less it", "Error")
+    jobs = [job_of(engine, case) for case in CASES[:3]]
+    for job in (*jobs, engine.reference("optimum/certified/dividend-20y.yaml")):
+        given = yaml.safe_load(job.read_text())
+        pinned = given["constraints"].get("min_weight")
+        best = import_module("values").rate_by_grid(given, weight=pinned)
+        found = engine.run(job, ranks=1).file["certificate"]
+        lower, upper, error = found["return"][0], found["upper_return"][()], found["return_se"][0]
+        figures = (1e4 * float(x) for x in (best, lower - best, upper - best, error))
+        print_row(job.parent.name if job in jobs else job.stem, *figures)
+
+
+def cpu_seconds(engine: Engine, job: Path, *sets: str) -> float:
+    start = children_seconds()
+    engine.run(job, *sets, ranks=1).file.close()
+    return children_seconds() - start
+
+
+def certificates(engine: Engine) -> None:
+    print_header("Gaps, bp a year", "Job", "Best", "Myopic", "CPU-s", "The certificate's share")
+    for name, (job, sets) in default_jobs(engine).items():
+        bare = cpu_seconds(engine, job, *sets, "certificate=false")
+        whole = cpu_seconds(engine, job, *sets)
+        with h5py.File(engine.folder / "scratch.h5") as result:
+            print_row(
+                name, *(1e4 * result["certificate/gap"][:2]), whole, f"{1 - bare / whole:.0%}"
+            )
+
+
 def beside_jax(engine: Engine) -> None:
     print_header("A whole default run", "Case", "JAX, CPU-s", "Costate, CPU-s", "Ratio")
     script = [engine.reference("reference/python"), engine.reference("reference/critic_jax.py")]
@@ -116,16 +157,19 @@ def predicted_seconds(engine: Engine, job: Path, sets: tuple[str, ...]) -> float
 
 def ranks_and_estimates(engine: Engine) -> None:
     print_header("Default runs", "Job", "One rank, s", "Ranks' gain", "`check`, s", "MB a rank")
-    jobs: dict[str, tuple[Path, tuple[str, ...]]] = {c: (job_of(engine, c), ()) for c in CASES}
-    for case in ("lko100", "affine100x5"):
-        jobs[case] = engine.case(case), ("policy=null", "harvest=null")
-    jobs["industries-20y"] = engine.reference("optimum/certified/industries-20y.yaml"), ()
-    for name, (job, sets) in jobs.items():
+    for name, (job, sets) in default_jobs(engine).items():
         one = engine.run(job, *sets, ranks=1)
         gain = one.wall / engine.run(job, *sets).wall
         print_row(name, one.wall, gain, predicted_seconds(engine, job, sets), one.megabytes)
 
 
 if __name__ == "__main__":
-    sections = (optima, random_problems, beside_jax, ranks_and_estimates)
+    sections = (
+        optima,
+        random_problems,
+        known_returns,
+        certificates,
+        beside_jax,
+        ranks_and_estimates,
+    )
     main(__doc__, {section.__name__: section for section in sections})
