@@ -4,6 +4,7 @@
 
 #include "api/handle.h"
 #include "portfolio/job/load.h"
+#include "portfolio/model/formulas.h"
 
 #define SAME(ours, theirs) ((int)(ours) == (int)(theirs))
 _Static_assert(SAME(MAX_FACTORS, COSTATE_MAX_FACTORS) && SAME(FAILED, COSTATE_FAILED) &&
@@ -32,7 +33,7 @@ static Status read_state(const Costate *costate, const CostateState *state, doub
     record[STATE_WEALTH] = state->wealth;
     record[STATE_HORIZON] = state->horizon;
     for (size_t f = 0; f < k; f++) record[STATE_FACTORS + f] = state->factors[f];
-    return OK;
+    return formulas_check_state(problem, record);
 }
 
 /* The job's steps were checked for its own states only, and this one may reach further. */

@@ -177,3 +177,23 @@ void formula_evaluate_point(FormulaWork *work, const double *values, double *out
 /* One formula at one point, for checks: it compiles a program each time. */
 Status formula_value(const FormulaGraph *graph, Formula formula, const double *values,
                      double *value);
+
+/* ---- Building from text, with names of the program's own ----
+ *
+ *     formula_bind(scope, "x", x);
+ *     formula_let(scope, "grown", "x * exp(0.02)");
+ *     Formula twice = formula_of(scope, "2 * grown");
+ *     TRY(formula_scope_status(scope));
+ *
+ * The text sees only the scope's names. Open a scope after users' formulas are parsed, and at most
+ * one on a graph. A name must outlive the scope, and may be bound again. */
+typedef struct FormulaScope FormulaScope;
+
+Status formula_scope_new(Arena *arena, FormulaGraph *graph, FormulaScope **scope);
+Formula formula_bind(FormulaScope *scope, const char *name, Formula formula);
+Formula formula_bind_number(FormulaScope *scope, const char *name, double value);
+Formula formula_of(FormulaScope *scope, const char *text);
+Formula formula_let(FormulaScope *scope, const char *name, const char *text);
+
+/* The first failure, after which the calls above return FORMULA_ZERO. */
+Status formula_scope_status(const FormulaScope *scope);

@@ -31,11 +31,23 @@ TRAINED = {
     "investor": {**PREDICTABLE["investor"], "consumption": {"max_rate": 0.7}},
     "constraints": {"long_only": True, "max_total": 1},
     "policy": {"train": {"epochs": 10, "batch": 64, "hidden": [8], "wealth_input": True}},
-    }
+}
 JOBS = {
     "exact": PREDICTABLE,
     "trained": TRAINED,
     "critic": {**TRAINED, "policy": {"train": {"epochs": 100}}},
+    "formulas": {
+        **MERTON,
+        "investor": {
+            **MERTON["investor"],
+            "income": "0.2 * exp(-t)",
+            "consumption": {"max_rate": 2},
+        },
+        "constraints": {"long_only": True, "max_total": 1},
+        "policy": {"train": {"epochs": 100}},
+        "improve": {"epochs": 100},
+        "tolerance": 0.01,
+    },
     "improved": {**TRAINED, "improve": {"rounds": 1, "states": 32, "epochs": 30}},
     "barrier": {**TRAINED, "decode": {"method": "barrier"}},
     "costs": {**TRAINED, "costs": {"proportional": 1e-3, "holdings": {"asset_2": 0.5}}},

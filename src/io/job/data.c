@@ -55,7 +55,7 @@ static size_t width_of(const Node *row) {
 }
 
 static Status read_row(Job *job, const Node *row, const Table *table, double *values) {
-    if (row->kind == NODE_SCALAR) return *values = strtod(row->text, NULL), OK;
+    if (row->kind == NODE_SCALAR) return *values = value_as_number(row), OK;
     SCRATCH(scratch);
     size_t *column = NULL, j = 0;
     if (table->column_labels) {
@@ -198,4 +198,37 @@ Status job_ranges(Job *job, const char *path, Labels labels, double (*ranges)[2]
     }
     static char *const ends[] = {"low", "high"};
     return job_arrange(job, path, &table, labels, (Labels){ends, 2, "end"}, (double *)ranges);
+}
+
+const char *job_text(const Job *job, const char *path) {
+    const Node *node = node_find(&job->root, path);
+    return node && node->kind == NODE_SCALAR ? node->text : NULL;
+}
+
+bool job_has_formula(const Job *job, const char *path) {
+    const Node *node = node_find(&job->root, path);
+    for (const Node *item = node ? node->first : NULL; item; item = item->next)
+        if (item->is_formula) return true;
+    return node && node->is_formula;
+}
+
+Status job_formulas(Job *job, const char *path, Labels labels, const char **texts) {
+    SCRATCH(scratch);
+    const Node *node = node_find(&job->root, path);
+    bool numbers = rule_key(job, path)->type == KEY_FORMULAS;
+    for (size_t i = 0; i < labels.count; i++) texts[i] = numbers ? job_text(job, path) : NULL;
+    if (!node || node->kind == NODE_SCALAR || !(numbers || job_has_formula(job, path))) return OK;
+    char **names = NULL;
+    const char **given = NULL;
+    size_t *position = NULL, count = 0;
+    TRY(NEW(&scratch, given, node->count));
+    TRY(NEW(&scratch, position, labels.count));
+    for (const Node *item = node->first; item; item = item->next)
+        given[count++] = numbers || item->is_formula ? item->text : NULL;
+    if (node->kind == NODE_MAPPING) TRY(list_names(job, node, &names));
+    JOB_TRY(job, path,
+            match(&(Table){0}, names, count, "values", labels, TABLE_ALLOW_MISSING, position));
+    for (size_t i = 0; i < labels.count; i++)
+        if (position[i] != TABLE_ABSENT) texts[i] = given[position[i]];
+    return OK;
 }

@@ -45,3 +45,13 @@ Status job_vector(Job *job, const char *path, Labels labels, unsigned flags, dou
 
 /* A [low, high] or one number for each label. */
 Status job_ranges(Job *job, const char *path, Labels labels, double (*ranges)[2]);
+
+/* The text of a key that holds one value, or null. */
+const char *job_text(const Job *job, const char *path);
+
+/* Whether the key, or any of its items, is a formula and not a plain number. */
+bool job_has_formula(const Job *job, const char *path);
+
+/* Each label's text, or null where there is none. One value stands for all. Of KEY_DATA it gives
+ * the formulas alone, since job_vector gives the numbers. */
+Status job_formulas(Job *job, const char *path, Labels labels, const char **texts);

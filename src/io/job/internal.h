@@ -21,7 +21,7 @@ typedef enum { SPELT_PLAIN, SPELT_TEXT } Spelling;
 typedef struct Node {
     NodeKind kind;
     Spelling spelling;
-    bool names_file;
+    bool names_file, is_formula;
     char *name, *text; /* its key in a mapping; a scalar's value, canonical once checked */
     size_t line;       /* 0 unless it is from the job's own text */
     const char *set;   /* the override that it is from, if any */
@@ -85,5 +85,6 @@ Status sweep_check_named(Job *job, Node *node, const char *path);
 /* value.c: checks a key's value, and respells it canonically. */
 Status value_check(Job *job, const Key *key, Node *node, const char *path);
 bool value_as_flag(const char *text, bool *flag);
+double value_as_number(const Node *node);
 void value_as_range(const Node *node, double *range);
 Status value_choices(Arena *arena, const Key *key, char **list);

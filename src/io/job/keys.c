@@ -84,7 +84,7 @@ static void store_value(const Key *key, const Node *node, void *field) {
         value_as_flag(node->text, field);
         break;
     case KEY_NUMBER:
-        *(double *)field = strtod(node->text, NULL);
+        *(double *)field = value_as_number(node);
         break;
     case KEY_COUNT:
         *counts = (size_t)strtod(node->text, NULL);

@@ -15,14 +15,18 @@ typedef enum {
     KEY_COUNTS, /* a size_t length, and directly after it size_t[capacity] */
     KEY_TEXT,   /* const char * */
     /* job_fill stores none of the rest. */
-    KEY_SWITCH, /* a section that may also be written as true or false */
-    KEY_FILE,   /* see job_file */
-    KEY_NAMES,  /* see job/data.h */
-    KEY_DATA,   /* see job/data.h */
-    KEY_SWEEP,  /* see job/sweep.h */
+    KEY_SWITCH,     /* a section that may also be written as true or false */
+    KEY_FILE,       /* see job_file */
+    KEY_NAMES,      /* see job/data.h */
+    KEY_DATA,       /* see job/data.h */
+    KEY_SWEEP,      /* see job/sweep.h */
+    KEY_FORMULAS,   /* one formula, or a list or a mapping of them; see job_formulas */
+    KEY_DEFINITION, /* a formula, or a mapping with a `file` and a `column` */
 } KeyType;
 
-enum { KEY_REQUIRED = 1, KEY_ABOVE_LOW = 2, KEY_EVEN = 4 };
+/* Under KEY_OR_FORMULA a number, or an item of inline data, may be a formula. It then reads as 0.
+ */
+enum { KEY_REQUIRED = 1, KEY_ABOVE_LOW = 2, KEY_EVEN = 4, KEY_OR_FORMULA = 8 };
 
 typedef struct {
     const char *path; /* within the group; a part "*" stands for any name */

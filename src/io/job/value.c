@@ -24,6 +24,10 @@ bool value_as_flag(const char *text, bool *flag) {
     return false;
 }
 
+double value_as_number(const Node *node) {
+    return node->is_formula ? 0 : strtod(node->text, NULL);
+}
+
 void value_as_range(const Node *node, double *range) {
     range[0] = strtod((node->first ? node->first : node)->text, NULL);
     range[1] = strtod((node->last ? node->last : node)->text, NULL);
@@ -189,27 +193,73 @@ static Status check_range(const KeySite *site, Node *node) {
     return REFUSE(site, node, "the range [%g, %g] runs backwards", range[0], range[1]);
 }
 
+/* A number, however badly written. */
+static bool looks_numeric(const char *text) {
+    double value = 0;
+    return as_number(text, &value) || !text[strspn(text, "0123456789.,%- ")];
+}
+
+/* Inside YAML's braces and brackets a comma ends the value, and the rest becomes the next item. */
+static Status check_formula(const KeySite *site, Node *node) {
+    TRY(expect_scalar(site, node, "a number or a formula"));
+    if (looks_numeric(node->text)) return check_number(site, node);
+    int open = 0;
+    for (const char *c = node->text; *c; c++) open += (*c == '(') - (*c == ')');
+    if (open > 0 && node->next && node->next->line == node->line)
+        return REFUSE(site, node,
+                      "column %zu: the formula '%.60s' is cut by a comma, which ends a value "
+                      "inside { } or [ ]; put the whole formula in quotes",
+                      strlen(node->text) + 1, node->text);
+    node->spelling = SPELT_TEXT;
+    node->is_formula = true;
+    return OK;
+}
+
+static Status check_formulas(const KeySite *site, Node *node) {
+    return node->kind == NODE_SCALAR ? check_formula(site, node)
+                                     : check_each(site, node, check_formula);
+}
+
+static Status check_definition(const KeySite *site, Node *node) {
+    if (node->kind != NODE_MAPPING) return check_formula(site, node);
+    for (Node *item = node->first; item; item = item->next) {
+        char path[JOB_MAX_PATH];
+        node_join(path, site->path, item->name);
+        KeySite inner = {site->job, site->key, path};
+        bool file = strcmp(item->name, "file") == 0;
+        if (!file && strcmp(item->name, "column") != 0)
+            return REFUSE(&inner, item, "unknown key; a table has the keys file and column");
+        TRY(file ? check_file(&inner, item) : check_text(&inner, item));
+    }
+    return OK;
+}
+
 static Status check_row(const KeySite *site, Node *node) {
-    return node->kind == NODE_SCALAR ? check_number(site, node)
-                                     : check_each(site, node, check_number);
+    if (node->kind != NODE_SCALAR) return check_each(site, node, check_number);
+    return site->key->flags & KEY_OR_FORMULA ? check_formula(site, node) : check_number(site, node);
 }
 
 static Status check_data(const KeySite *site, Node *node) {
     if (node->kind != NODE_SCALAR) return check_each(site, node, check_row);
-    double value = 0;
     TRY(expect_scalar(site, node, "numbers or a file name"));
-    bool numeric =
-        as_number(node->text, &value) || !node->text[strspn(node->text, "0123456789.,%- ")];
-    return numeric ? check_number(site, node) : check_file(site, node);
+    return looks_numeric(node->text) ? check_number(site, node) : check_file(site, node);
 }
 
 Status value_check(Job *job, const Key *key, Node *node, const char *path) {
-    static Check *const checks[] = {
-        [KEY_FLAG] = check_flag, [KEY_NUMBER] = check_number, [KEY_COUNT] = check_count,
-        [KEY_SEED] = check_seed, [KEY_CHOICE] = check_choice, [KEY_RANGE] = check_range,
-        [KEY_TEXT] = check_text, [KEY_FILE] = check_file,     [KEY_DATA] = check_data};
+    static Check *const checks[] = {[KEY_FLAG] = check_flag,
+                                    [KEY_NUMBER] = check_number,
+                                    [KEY_COUNT] = check_count,
+                                    [KEY_SEED] = check_seed,
+                                    [KEY_CHOICE] = check_choice,
+                                    [KEY_RANGE] = check_range,
+                                    [KEY_TEXT] = check_text,
+                                    [KEY_FILE] = check_file,
+                                    [KEY_DATA] = check_data,
+                                    [KEY_FORMULAS] = check_formulas,
+                                    [KEY_DEFINITION] = check_definition};
     KeySite site = {job, key, path};
     if (key->type == KEY_SWITCH) return OK; /* as a default; the keys under it are checked singly */
+    if (key->type == KEY_NUMBER && key->flags & KEY_OR_FORMULA) return check_formula(&site, node);
     if (key->type == KEY_COUNTS) return check_list(&site, node, check_count);
     if (key->type == KEY_NAMES) return check_list(&site, node, check_text);
     return checks[key->type](&site, node);

@@ -3,12 +3,26 @@
 #include <math.h>
 #include <string.h>
 
+#include "portfolio/model/formulas.h"
+
+/* Where the assets' scales differ, each state has a covariance of its own. */
+static void scale_covariance(const Decider *decider, const double *state) {
+    const Problem *problem = decider->model->problem;
+    const double *scale = formulas_at(problem, state)->scale;
+    size_t n = decider->model->assets;
+    for (size_t i = 0; i < n * n; i++)
+        decider->covariance[i] = scale[i / n] * scale[i % n] * problem->market.covariance[i];
+    qp_reload(decider->qp);
+}
+
 /* Every solve starts from the myopic portfolio at the factors' long-run means. */
 static void start_solver(Decider *decider) {
     const Problem *problem = decider->model->problem;
     double state[STATE_FACTORS + MAX_FACTORS] = {1, problem->investor.horizon};
     memcpy(state + STATE_FACTORS, problem->market.long_run_mean, MAX_FACTORS * sizeof(double));
     WealthAdjoints adjoints = {.lambda = 1, .hessian = {-problem->investor.risk_aversion}};
+    if (problem->formulas) problem_today(problem, state);
+    if (model_has_twins(decider->model)) adjoints.hessian[0] = -3 / state[STATE_WEALTH];
     Hamiltonian hamiltonian =
         hamiltonian_make(decider->model, decider->costs, state, &adjoints, decider->drift);
     if (qp_solve(decider->qp, hamiltonian.terms, decider->other_weights))
@@ -31,7 +45,12 @@ Status decider_create(Arena *arena, const Model *model, const Plan *plan, const 
     TRY(NEW(arena, decider->far_squares, n));
     TRY(NEW(arena, decider->other_shift, n));
     TRY(NEW(arena, decider->other_weights, n));
-    TRY(qp_create(arena, problem->market.covariance, &problem->mandate, &decider->qp));
+    if (problem->formulas && !problem->formulas->one_scale) {
+        TRY(NEW(arena, decider->covariance, n * n));
+        memcpy(decider->covariance, problem->market.covariance, n * n * sizeof(double));
+    }
+    TRY(qp_create(arena, decider->covariance ? decider->covariance : problem->market.covariance,
+                  &problem->mandate, &decider->qp));
     start_solver(decider);
     if (row->has_barrier)
         TRY(barrier_create(arena, problem->market.covariance, &problem->mandate,
@@ -61,6 +80,7 @@ WealthAdjoints decider_read(const Decider *decider, const double *record, Adjoin
 
 StateStatus decider_choose(Decider *decider, double *record) {
     const StateRecord *row = decider->row;
+    if (decider->covariance) scale_covariance(decider, record);
     decider->adjoints = decider_read(decider, record, row->value, decider->shifts);
     decider->hamiltonian = hamiltonian_make(decider->model, decider->costs, record,
                                             &decider->adjoints, decider->drift);

@@ -14,6 +14,7 @@ typedef struct {
     const Costs *costs; /* may be null */
     bool policy_is_exact;
     Qp *qp;
+    double *covariance; /* the QP's, if it changes with the state; else null */
     Barrier *barrier;
     Policy exact; /* no model if the problem has no finite closed form */
     WealthAdjoints adjoints;

@@ -24,6 +24,8 @@ typedef struct {
     QpTerms terms;
     double curvature;
     double unit, price; /* X^(1 - gamma), and X lambda_X in that unit */
+    double wealth;      /* as the utility sees it: 1 under power utility, whose unit holds it */
+    double rates[2];    /* the least and the greatest rate of consumption */
 } Hamiltonian;
 
 /* Replaces each of `count` rows of n values by L times it. */

@@ -1,5 +1,9 @@
 #include "portfolio/decode/row.h"
 
+#include <string.h>
+
+#include "portfolio/model/formulas.h"
+
 static size_t add_number(StateRecord *row, const char *group, const char *name) {
     return record_add(&row->record, group, name, "state", 1);
 }
@@ -57,6 +61,32 @@ static void lay_out_adjoints(const Plan *plan, StateRecord *row) {
     row->holdout_error = add_adjoints(record, plan, "holdout", errors);
 }
 
+static const char *const COEFFICIENTS[] = {"rate", "income", "floor", "min_consumption_rate",
+                                           "max_consumption_rate"};
+
+static void lay_out_coefficients(const Problem *problem, StateRecord *row) {
+    row->coefficients = row->record.size;
+    for (size_t i = 0; i < LENGTH(COEFFICIENTS); i++)
+        add_number(row, "coefficients", COEFFICIENTS[i]);
+    add_weights(row, problem, "coefficients", "excess_return");
+    add_weights(row, problem, "coefficients", "volatility_scale");
+    record_add(&row->record, "coefficients", "factor_scale", "state,factor",
+               problem->market.factors);
+}
+
+void row_record_coefficients(const StateRecord *row, const Problem *problem, double *record) {
+    if (!problem->formulas) return;
+    const Coefficients *at = formulas_at(problem, record);
+    size_t n = problem->market.assets;
+    double singles[LENGTH(COEFFICIENTS)] = {at->rate, at->income, at->floor, at->min_rate,
+                                            at->max_rate};
+    double *lists = record + row->coefficients + LENGTH(singles);
+    memcpy(record + row->coefficients, singles, sizeof(singles));
+    memcpy(lists, at->excess_return, n * sizeof(double));
+    memcpy(lists + n, at->scale, n * sizeof(double));
+    memcpy(lists + 2 * n, at->factor_scale, problem->market.factors * sizeof(double));
+}
+
 static void lay_out_sampling(const Problem *problem, const Plan *plan, StateRecord *row) {
     Record *record = &row->record;
     record->part = PART_STATE;
@@ -74,6 +104,7 @@ static void lay_out_sampling(const Problem *problem, const Plan *plan, StateReco
     row->tail_share = add_number(row, "states", "tail_share");
     row->reference.weights = add_weights(row, problem, "reference", "weights");
     row->reference.rate = add_number(row, "reference", "consumption_rate");
+    if (problem->formulas) lay_out_coefficients(problem, row);
 }
 
 static ActionFields add_action(StateRecord *row, const Problem *problem, const Plan *plan,

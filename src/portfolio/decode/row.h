@@ -42,8 +42,12 @@ typedef struct {
     size_t weights_se, rate_se, curvature, shift_effect, time_step_error;
     size_t myopic_weights, unshifted_weights, bound_prices, limit_prices, cap_prices, orders;
     size_t holdout_shift_error, exact_weights, exact_rate;
+    size_t coefficients; /* the first of them; only under formulas */
     bool has_barrier, has_exact;
 } StateRecord;
 
 void row_lay_out(const Problem *problem, const Plan *plan, const DecodeSettings *decode,
                  StateRecord *row);
+
+/* Under formulas, fills the coefficients at the record's state. */
+void row_record_coefficients(const StateRecord *row, const Problem *problem, double *record);

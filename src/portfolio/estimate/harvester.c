@@ -146,6 +146,7 @@ static void record_sampling(Harvester *harvester, const double *sum, double *rec
     memcpy(record + row->reference.weights, harvester->sampler.weights,
            harvester->decider.model->assets * sizeof(double));
     record[row->reference.rate] = harvester->sampler.rate;
+    row_record_coefficients(row, harvester->decider.model->problem, record);
 }
 
 /* False if a path or an estimate is not finite. */

@@ -53,9 +53,10 @@ static Plan plan_tilted(const Model *model, const HarvestSettings *settings) {
                  .brownians = model->brownians,
                  .banks = 1 + settings->holdout,
                  .tilted_rows = TILTED_WALKS + 2 * model->factors,
+                 .tilted_width = model_has_twins(model) ? 2 * model->costates + 2 : model->costates,
                  .main = plan_bank(pairs, MAX_LANES / 4, 1)};
     plan_rounds(&plan, pairs, pairs);
-    plan.main_cell = 1 + plan.tilted_rows * plan.costates;
+    plan.main_cell = 1 + plan.tilted_rows * plan.tilted_width;
     plan.main_size = plan.replicates * plan.main_cell;
     plan.bank_size = plan.piece_size = TALLY_SIZE + plan.main_size;
     return plan;

@@ -29,7 +29,8 @@ typedef struct {
     size_t costates, brownians;
     size_t banks;  /* the second is the holdout */
     size_t levels; /* of the nested estimators: the estimate, and with two grids a check of it */
-    size_t tilted_rows; /* of a tilted cell; see tilted_bank.c */
+    size_t tilted_rows;  /* of a tilted cell; see tilted_bank.c */
+    size_t tilted_width; /* of such a row */
     size_t replicates, first_rounds, max_rounds;
     bool can_converge; /* whether the first rounds are enough samples to trust their errors */
     BankPlan main, nested;

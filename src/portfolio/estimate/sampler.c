@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "portfolio/paths/grid.h"
+#include "portfolio/model/formulas.h"
 
 void sampler_draw_increments(Sampler *sampler, size_t first_unit, size_t count) {
     Draws draws = {.lanes = lanes_padded(count), .stream = sampler->stream};
@@ -58,7 +58,7 @@ Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint
     TRY(NEW(arena, sampler->draws, 1));
     TRY(NEW(arena, sampler->observed, plan->main_cell));
     TRY(NEW(arena, sampler->first_step, model->costates));
-    TRY(NEW(arena, sampler->weights, model->assets));
+    TRY(NEW(arena, sampler->weights, 2 * model->assets));
     TRY(NEW(arena, sampler->basis, model->costates * model->brownians));
     memcpy(sampler->basis, model->factor_basis, model->factors * model->brownians * sizeof(double));
     for (size_t j = 0; j < model->factors; j++)
@@ -70,8 +70,12 @@ Status sampler_create(Arena *arena, const Plan *plan, const Policy *policy, uint
 size_t sampler_steps(const Sampler *sampler, const double *state, size_t attempt) {
     const HarvestSettings *settings = &sampler->plan->settings;
     size_t steps = settings->steps;
-    if (sampler->tilted_walk && settings->total_tolerance > 0)
-        steps = size_max(steps, grid_steps(sampler->policy->critic->scales, state[STATE_HORIZON]));
+    const Policy *policy = sampler->policy;
+    if (sampler->tilted_walk)
+        steps =
+            size_max(steps, settings->total_tolerance > 0
+                                ? tilted_steps(policy->model, policy->critic, state[STATE_HORIZON])
+                                : tilted_least_steps(policy->model));
     return steps << attempt;
 }
 
@@ -85,7 +89,8 @@ Status sampler_prepare(Sampler *sampler, const double *state, Piece piece) {
     arena_free(&sampler->grid);
     sampler->steps = 0;
     TRY(shocks_create(&sampler->grid, sampler_refinement(sampler) * steps,
-                      walk_components(sampler->policy, sampler->tilted),
+                      sampler->tilted_walk ? tilted_components(sampler->tilted_walk)
+                                           : walk_components(sampler->policy, sampler->tilted),
                       sampler->plan->settings.sampling == SAMPLING_SOBOL, &sampler->shocks));
     sampler->steps = steps;
     return OK;
@@ -96,6 +101,19 @@ void sampler_select(Sampler *sampler, size_t state_index, size_t bank) {
     sampler->stream.variant = (uint8_t)(sampler->first_variant + bank);
 }
 
+/* Scales the factors' loadings as they are at the state, and returns the weights times their
+ * scales. */
+static const double *scale_shocks(Sampler *sampler, const double *state) {
+    const Model *model = sampler->policy->model;
+    const Coefficients *at = formulas_at(model->problem, state);
+    double *scaled = sampler->weights + model->assets;
+    for (size_t i = 0; i < model->assets; i++) scaled[i] = at->scale[i] * sampler->weights[i];
+    for (size_t j = 0; j < model->factors; j++)
+        for (size_t i = 0; i <= j; i++)
+            sampler->loading[1 + j][i] = at->factor_scale[j] * model->factor_root[j][i];
+    return scaled;
+}
+
 void sampler_locate(Sampler *sampler, const double *state) {
     const Model *model = sampler->policy->model;
     size_t k = model->factors;
@@ -103,7 +121,8 @@ void sampler_locate(Sampler *sampler, const double *state) {
     double linear[1 + 2 * MAX_FACTORS], *own = sampler->basis + k * model->brownians;
     sampler->policy->act(sampler->policy, sampler->walk.pass, state, sampler->weights,
                          &sampler->rate);
-    model_expose(model, sampler->weights, linear, own);
+    model_expose(model, model->problem->formulas ? scale_shocks(sampler, state) : sampler->weights,
+                 linear, own);
     memcpy(sampler->loading[0], linear + control_shared(k), k * sizeof(double));
     double length = sampler->loading[0][k] = cblas_dnrm2(q, own, 1);
     for (int i = 0; i < q; i++) own[i] = length > 1e-150 ? own[i] / length : 0;

@@ -59,6 +59,10 @@ static Status choose_periods(Arena *arena, Job *job, Problem *problem) {
 }
 
 Status costs_load(Arena *arena, Job *job, Problem *problem) {
+    if (job_has(job, "costs") && problem->formulas)
+        return JOB_FAIL(job, "costs",
+                        "trading costs need power utility and a linear market, and this job has "
+                        "formulas");
     Labels assets = asset_labels(&problem->market);
     Costs *costs = &problem->costs;
     bool charged = false, capped = problem->mandate.caps[CAP_TURNOVER].is_set;

@@ -21,6 +21,9 @@ Status critic_define(Store *store, const char *group, const Critic *critic, cons
     TRY(store_set_integer(store, group, "format_version", CRITIC_FORMAT));
     TRY(store_set_number(store, group, "horizon", critic->horizon));
     TRY(store_set_number(store, group, "growth", critic->growth));
+    if (critic->wealth[0] > 0)
+        TRY(store_set_numbers(store, group, "wealth_ranges", LENGTH(critic->wealth),
+                              critic->wealth));
     return store_set_numbers(store, group, "time_scales", TIME_SCALES,
                              (double[]){scales->start, scales->end, scales->middle});
 }
@@ -61,9 +64,17 @@ static Status read_scales(Store *store, const char *group, size_t factors, Criti
                 store_path(store));
 }
 
-static Status read_net(Arena *arena, Store *store, const char *group, size_t factors, Net *net) {
+static Status read_net(Arena *arena, Store *store, const char *group, const Problem *problem,
+                       Net *net) {
+    size_t factors = problem->market.factors;
     TRY(net_read(arena, store, group, net));
-    if (net->width[0] == factors + CRITIC_TIME_INPUTS && net_outputs(net) == 1 + factors) return OK;
+    if (net->width[0] == critic_inputs(problem) && net_outputs(net) == critic_outputs(problem))
+        return OK;
+    if (problem->formulas)
+        return FAIL(BAD_INPUT,
+                    "%s: the critic was trained for other factors, jumps or utility; train one for "
+                    "this job",
+                    store_path(store));
     return FAIL(BAD_INPUT,
                 "%s: the critic has %zu outputs, but a market of %zu factors needs %zu; train one "
                 "for this market",
@@ -79,7 +90,7 @@ static Status reorder_factors(const size_t *source, size_t count, Critic *critic
         TRY(reorder(scales[i], 1, 0, sizeof(double), source, count));
     TRY(reorder(net->parameters, net->width[1], net->width[0] * size, size, source, count));
     TRY(reorder(weights + row, 1, 0, row * size, source, count));
-    return reorder(weights + row * (1 + count) + 1, 1, 0, size, source, count);
+    return reorder(weights + row * net_outputs(net) + 1, 1, 0, size, source, count);
 }
 
 /* A critic reads no asset, but one that was trained for other assets is surely a mistake. */
@@ -88,14 +99,21 @@ Status critic_read(Arena *arena, Store *store, const char *group, const Problem 
     SCRATCH(scratch);
     size_t k = problem->market.factors, *source = NULL;
     *critic = (Critic){0};
-    TRY(read_net(arena, store, group, k, &critic->net));
+    if (store_has_attribute(store, group, "wealth_ranges"))
+        TRY(store_get_numbers(store, group, "wealth_ranges", LENGTH(critic->wealth),
+                              critic->wealth));
+    if (all_positive(critic->wealth, LENGTH(critic->wealth)) == !problem->formulas)
+        return FAIL(BAD_INPUT,
+                    "%s: the critic was trained for a job %s formulas; train one for this job",
+                    store_path(store), problem->formulas ? "without" : "with");
+    TRY(read_net(arena, store, group, problem, &critic->net));
     TRY(read_scales(store, group, k, critic));
     TRY(labels_match_stored(&scratch, store, "market", asset_labels(&problem->market), &source));
     TRY(labels_match_stored(&scratch, store, group, factor_labels(&problem->market), &source));
     TRY(reorder_factors(source, k, critic));
     if (!earlier) return OK;
     *earlier = *critic;
-    TRY(read_net(arena, store, NAME("%s/earlier", group), k, &earlier->net));
+    TRY(read_net(arena, store, NAME("%s/earlier", group), problem, &earlier->net));
     if (memcmp(earlier->net.width, critic->net.width, sizeof(critic->net.width)) == 0 &&
         earlier->net.activation == critic->net.activation)
         return OK;

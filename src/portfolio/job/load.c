@@ -12,12 +12,11 @@ static const Key root_keys[] = {
 };
 const KeyGroup ROOT_KEYS = KEY_GROUP("", root_keys);
 
-const KeyGroup *const PORTFOLIO_KEYS[] = {&ROOT_KEYS,     &MARKET_KEYS,      &FACTOR_KEYS,
-                                          &HISTORY_KEYS,  &PREDICTOR_KEYS,   &GENERATE_KEYS,
-                                          &INVESTOR_KEYS, &CONSUMPTION_KEYS, &CONSTRAINT_KEYS,
-                                          &CAP_KEYS,      &COST_KEYS,        &POLICY_KEYS,
-                                          &TRAIN_KEYS,    &STATE_KEYS,       &HARVEST_KEYS,
-                                          &DECODE_KEYS,   &IMPROVE_KEYS,     NULL};
+const KeyGroup *const PORTFOLIO_KEYS[] = {
+    &ROOT_KEYS,     &MARKET_KEYS,   &FACTOR_KEYS,      &HISTORY_KEYS, &PREDICTOR_KEYS,
+    &GENERATE_KEYS, &INVESTOR_KEYS, &CONSUMPTION_KEYS, &FORMULA_KEYS, &CONSTRAINT_KEYS,
+    &CAP_KEYS,      &COST_KEYS,     &POLICY_KEYS,      &TRAIN_KEYS,   &STATE_KEYS,
+    &HARVEST_KEYS,  &DECODE_KEYS,   &IMPROVE_KEYS,     NULL};
 
 static Status start(Job *job, Problem *problem) {
     memset(problem, 0, sizeof(*problem));
@@ -37,13 +36,17 @@ Status problem_load(Arena *arena, Job *job, Problem *problem, StateSource *state
     double *latest = NULL;
     TRY(start(job, problem));
     TRY(market_load(arena, job, problem->settings.seed, &problem->market, &latest));
+    TRY(formulas_load(arena, job, NULL, problem));
+    TRY(market_complete(job, latest, &problem->market));
     TRY(limits_load(arena, job, &CONSTRAINT_KEYS, asset_labels(&problem->market),
                     &problem->mandate));
     TRY(caps_load(arena, job, &CAP_KEYS, asset_labels(&problem->market), &problem->mandate));
+    if (problem->formulas) TRY(formulas_explore(job, problem));
     TRY(costs_load(arena, job, problem));
     bool named = policy_is_named(job);
     TRY(policy_load(job, problem));
     TRY(states_load(job, latest, problem, states));
+    if (problem->formulas) TRY(formulas_check_utilities(job, problem, &states->ranges));
     double longest = states->ranges.range[STATE_HORIZON][1];
     bool from_file = problem->settings.policy == POLICY_FILE;
     if (from_file) TRY(policy_read_file(arena, job, problem));
@@ -117,8 +120,9 @@ Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, 
     if (store_has(store, "states/wealth")) TRY(store_shape(store, "states/wealth", &states));
     problem->settings.states = states.count;
     bool named = policy_is_named(job);
-    TRY(policy_load(job, problem));
     TRY(restore_today(store, &problem->market));
+    TRY(formulas_load(arena, job, store, problem));
+    TRY(policy_load(job, problem));
     TRY(restore_networks(arena, store, problem));
     forget_changed_costs(sets, set_count, &problem->costs);
     TRY(costs_load(arena, job, problem));

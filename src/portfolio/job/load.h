@@ -10,9 +10,10 @@
 /* The settings.states query states, streamed from a file or drawn, in constant memory. */
 typedef struct {
     const char *file;   /* null if they are drawn */
-    StateRanges ranges; /* holds every state, those of a file too */
+    StateRanges ranges; /* holds every state, those of a file too; wealth is less any floor */
     StateRanges drawn;  /* where states are drawn */
     bool today;         /* state 0 is today's */
+    bool above_floor;   /* wealth is drawn as the surplus over the floor */
 } StateSource;
 
 /* Calls `visit` on each record in turn. Rank 0 only. */

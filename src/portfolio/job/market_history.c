@@ -126,6 +126,11 @@ Status market_from_history(Arena *arena, Job *job, Market *market, double **late
     Calibration *used = NULL;
     TRY(NEW(arena, used, 1));
     TRY(history_read_settings(job, &settings));
+    if (job_has_formula(job, "market.rate") && !settings.rate.file &&
+        !job_says(job, "market.history.excess", "true"))
+        return JOB_FAIL(job, "market.rate",
+                        "a formula does not say what cash earned in the past; give "
+                        "market.history.rate, or returns that are net of it with excess: true");
     bool rate_follows = settings.rate.file && !job_has(job, "market.rate");
     if (!rate_follows) TRY(job_fill(job, &MARKET_KEYS, market));
     JOB_TRY(job, "market.history", history_calibrate(arena, &settings, market->rate, market, used));

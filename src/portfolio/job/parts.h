@@ -11,10 +11,29 @@ extern const KeyGroup ROOT_KEYS, MARKET_KEYS, FACTOR_KEYS, GENERATE_KEYS, INVEST
 /* market.c. *latest is null, or the factors' last values in a history. */
 Status market_load(Arena *arena, Job *job, uint64_t seed, Market *market, double **latest);
 
+/* Once the formulas are read: today's factors, and the checks of the whole. */
+Status market_complete(Job *job, const double *latest, Market *market);
+
+/* formulas.c. What is constant or linear goes into the problem's numbers, and problem->formulas
+ * holds the rest. With a `source`, the market's numbers and the tables are those of that result. */
+extern const KeyGroup FORMULA_KEYS;
+bool formulas_are_given(const Job *job);
+Status formulas_load(Arena *arena, Job *job, Store *source, Problem *problem);
+
+/* time_tables.c */
+Status time_table_load(Arena *arena, Job *job, Store *source, TimeTable *table);
+Status time_tables_write(Store *store, const Problem *problem);
+
+/* formula_checks.c. The first needs the mandate, and surveys the factors for states_load. */
+Status formulas_explore(Job *job, const Problem *problem);
+Status formulas_check_utilities(Job *job, const Problem *problem, const StateRanges *queries);
+Status formulas_check_settings(Job *job, const Problem *problem);
+
 Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names);
 
 /* market_given.c, market_history.c, market_generate.c */
 Status market_read_given(Arena *arena, Job *job, Market *market);
+Status market_add_factors(Arena *arena, Job *job, Market *market, double **latest);
 Status market_from_history(Arena *arena, Job *job, Market *market, double **latest);
 Status market_generate(Arena *arena, Job *job, uint64_t seed, Market *market);
 

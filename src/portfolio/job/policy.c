@@ -152,6 +152,11 @@ static Status choose_policy(Job *job, const PolicyChoice *policy, Problem *probl
                         "give one of exact, file and train; to replace the whole policy "
                         "on the command line, write --set 'policy={train: {}}'");
     if (policy->group && !file) return JOB_FAIL(job, "policy.group", "this needs policy.file");
+    if (problem->formulas && (policy->exact || asks_for_actor(job)))
+        return JOB_FAIL(job, policy->exact ? "policy.exact" : "policy.train",
+                        "%s needs power utility and a linear market, and this job has formulas; "
+                        "leave the policy to the critic",
+                        policy->exact ? "the closed form" : "an actor");
     if (policy->exact && !closed)
         return JOB_FAIL(job, "policy.exact",
                         "a market with factors has a closed form only without "

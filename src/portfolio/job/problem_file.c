@@ -137,6 +137,7 @@ Status problem_write(const Problem *problem, Store *store) {
     TRY(write_market(store, problem->market));
     TRY(write_investor(store, &problem->investor));
     TRY(store_set_number(store, "investor", "wealth", problem->investor.wealth));
+    TRY(time_tables_write(store, problem));
     TRY(mandate_write(store, "constraints", &problem->mandate));
     TRY(write_caps(store, &problem->mandate));
     return problem->costs.holdings ? write_costs(store, problem) : OK;

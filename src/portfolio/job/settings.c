@@ -232,5 +232,6 @@ Status settings_load(Job *job, bool named, double longest_state, Problem *proble
                            settings->harvest.total_tolerance > 0;
     settings->harvest.checks_policy = settings->has_critic && settings->policy != POLICY_EXACT &&
                                       (settings->improves || settings->harvest.total_tolerance > 0);
+    if (problem->formulas) TRY(formulas_check_settings(job, problem));
     return decode_load(job, problem);
 }

@@ -2,12 +2,14 @@
 #include <string.h>
 
 #include "portfolio/job/parts.h"
+#include "portfolio/model/formulas.h"
 
-static Status check_state(const Investor *investor, const double *record) {
+static Status check_state(const Problem *problem, const double *record) {
+    const Investor *investor = &problem->investor;
     double horizon = record[STATE_HORIZON];
     TRY(investor_check_wealth(investor, record[STATE_WEALTH]));
     if (!(horizon > 0)) return FAIL(BAD_INPUT, "horizon must be above 0, not %g", horizon);
-    if (horizon <= investor->horizon) return OK;
+    if (horizon <= investor->horizon) return formulas_check_state(problem, record);
     return FAIL(BAD_INPUT, "horizon %.15g is beyond the investor's, %.15g", horizon,
                 investor->horizon);
 }
@@ -53,7 +55,7 @@ static Status visit_file(const char *path, const Problem *problem, StateVisitor 
         if (!line) return OK;
         for (size_t i = 0; i < state_size(&problem->market); i++)
             record[i] = values[file.column[i]];
-        TRY_IN(check_state(&problem->investor, record), "%s:%zu", path, line);
+        TRY_IN(check_state(problem, record), "%s:%zu", path, line);
         TRY(visit(context, record));
     }
 }
@@ -65,6 +67,7 @@ Status states_visit(const StateSource *source, const Problem *problem, StateVisi
     double record[MAX_STATE_SIZE] = {0};
     for (size_t i = 0; i < problem->settings.states; i++) {
         states_draw(stream, i, &source->drawn, record);
+        if (source->above_floor) formulas_add_floor(problem, record);
         if (i == 0 && source->today) problem_today(problem, record);
         TRY(visit(context, record));
     }

@@ -4,6 +4,8 @@
 #include <lapacke.h>
 #include <string.h>
 
+#include "portfolio/model/formulas.h"
+
 /* Row-major in, lower factor out. LAPACK sees the transpose, and so needs no copy. */
 static Status cholesky(double *matrix, size_t size, size_t stride) {
     if (size && LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)size, matrix, (int)stride))
@@ -11,6 +13,16 @@ static Status cholesky(double *matrix, size_t size, size_t stride) {
     for (size_t i = 0; i < size; i++)
         memset(matrix + i * stride + i + 1, 0, (size - i - 1) * sizeof(double));
     return OK;
+}
+
+/* Where assets span a factor, it is given a sliver of variance of its own. */
+static Status find_joint_root(const Market *market, double *root) {
+    size_t q = market->assets + market->factors;
+    market_joint_covariance(market, root);
+    if (cholesky(root, q, q) == OK) return OK;
+    market_joint_covariance(market, root);
+    for (size_t i = market->assets; i < q; i++) root[i * (q + 1)] *= 1 + 1e-9;
+    return cholesky(root, q, q);
 }
 
 static void divide_by_factor_root(const Model *model, double *rows, size_t columns) {
@@ -31,6 +43,10 @@ static void fill_loadings(const Model *model, const Market *market) {
     divide_by_factor_root(model, shared, n);
 }
 
+bool model_has_twins(const Model *model) {
+    return model->problem->formulas && !model->problem->formulas->scale_free;
+}
+
 Status model_create(Arena *arena, const Problem *problem, Model *model) {
     const Market *market = &problem->market;
     size_t n = market->assets, k = market->factors, q = n + k;
@@ -40,8 +56,8 @@ Status model_create(Arena *arena, const Problem *problem, Model *model) {
     TRY(NEW(arena, model->root, q * q));
     TRY(NEW(arena, model->factor_basis, k * q));
     TRY(NEW(arena, model->loadings, (1 + 2 * k) * n));
-    market_joint_covariance(market, model->root);
-    TRY(cholesky(model->root, q, q));
+    if (model_has_twins(model)) model->utility = formulas_utility(problem->formulas);
+    TRY(find_joint_root(market, model->root));
     for (size_t j = 0; j < k; j++)
         memcpy(model->factor_root[j], market->factor_covariance + j * k, k * sizeof(double));
     TRY(cholesky(model->factor_root[0], k, MAX_FACTORS));

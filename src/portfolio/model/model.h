@@ -21,6 +21,9 @@ typedef struct {
 
 Status model_create(Arena *arena, const Problem *problem, Model *model);
 
+/* Whether wealth matters, so that paths come as twins. */
+bool model_has_twins(const Model *model);
+
 /* A control is all that a path needs to know of an action. Its first 1 + 2k fields are linear in
  * the weights: the premium u.alpha; the push A^T u; and the loadings e_f on the factors' normals.
  */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "portfolio/model/formulas.h"
 #include "runtime/shard/shard.h"
 
 static bool all_equal(const double *values, size_t count, double value) {
@@ -29,6 +30,7 @@ ChartKind problem_chart(const Problem *problem) {
 }
 
 bool problem_has_closed_form(const Problem *problem) {
+    if (problem->formulas) return false;
     return !problem->market.factors ||
            (problem_chart(problem) == CHART_IDENTITY && !problem->investor.consumes);
 }
@@ -81,6 +83,7 @@ Status mandate_share(Arena *arena, Mandate *mandate) {
 Status problem_share(Arena *arena, Problem *problem) {
     TRY(shard_share(problem, sizeof(*problem)));
     TRY(share_market(arena, &problem->market));
+    if (problem->formulas) TRY(formulas_share(arena, problem));
     TRY(mandate_share(arena, &problem->mandate));
     TRY(SHARE(arena, problem->costs.holdings, problem->market.assets));
     TRY(SHARE(arena, problem->costs.proportional, problem->market.assets));

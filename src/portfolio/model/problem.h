@@ -4,7 +4,7 @@
 #include "core/net/net.h"
 #include "qp/mandate.h"
 
-typedef struct {
+typedef struct Market {
     size_t assets, factors; /* n, k */
     double rate;
     double *excess_return;    /* alpha, n */
@@ -16,6 +16,7 @@ typedef struct {
     double factor_covariance[MAX_FACTORS * MAX_FACTORS]; /* k x k */
     char **asset_names, **factor_names;                  /* on rank 0 only */
     const struct Calibration *calibration; /* likewise; null unless a history was just fitted */
+    struct Market *fitted; /* on rank 0 only: as it was before the job added factors; else null */
 } Market;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     bool consumes;
     double min_rate, max_rate;
     double wealth; /* today's */
+    double bequest_at_death;
 } Investor;
 
 typedef struct {
@@ -70,6 +72,8 @@ typedef struct {
     double horizon, growth;
     TimeScales scales;
     double centre[MAX_FACTORS], reach[MAX_FACTORS], unit[1 + MAX_FACTORS];
+    /* Under formulas: the range of the surplus at which paths start, and that of the resources. */
+    double wealth[4];
 } Critic;
 
 /* A file holds an actor or a critic. POLICY_TRAIN trains an actor. */
@@ -136,7 +140,19 @@ typedef struct {
     ImproveSettings improve;
 } Settings;
 
+typedef struct Formulas Formulas; /* model/formulas.h */
+
+/* A definition by a table in time. */
 typedef struct {
+    const char *name;
+    size_t rows;
+    double *time, *value;
+} TimeTable;
+
+typedef struct {
+    Formulas *formulas; /* null if the market is linear and the investor's numbers are constant */
+    TimeTable *tables;  /* on rank 0 only */
+    size_t table_count;
     Market market;
     Investor investor;
     Mandate mandate; /* row 0 is the total invested, if that is limited */

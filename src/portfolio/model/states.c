@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "portfolio/model/formulas.h"
+
 StateRanges states_default_ranges(const Problem *problem) {
     const Market *market = &problem->market;
     double horizon = problem->investor.horizon;
@@ -11,6 +13,7 @@ StateRanges states_default_ranges(const Problem *problem) {
         ranges.range[STATE_FACTORS + f][0] = market->long_run_mean[f] - reach;
         ranges.range[STATE_FACTORS + f][1] = market->long_run_mean[f] + reach;
     }
+    if (problem->formulas) formulas_default_ranges(problem, ranges.range);
     return ranges;
 }
 

@@ -14,6 +14,7 @@ struct Utility {
                      size_t lanes);
     double (*value)(const Utility *utility, double amount);
     double (*inverse_marginal)(const Utility *utility, double marginal);
+    const void *self;
 };
 
 /* x^(1 - gamma) / (1 - gamma), or log x at a risk aversion gamma of 1. */

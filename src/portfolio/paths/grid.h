@@ -13,3 +13,13 @@ size_t grid_steps(TimeScales scales, double horizon);
 
 /* Fills steps + 1 remaining horizons, from `horizon` down to 0. */
 void grid_fill(TimeScales scales, double horizon, size_t steps, double *nodes);
+
+static inline size_t grid_least_steps(size_t breaks) {
+    return breaks + 8;
+}
+
+/* The same with a node on each of `count` rising horizons, of which those beyond the start are left
+ * out. It takes at least grid_least_steps. Grids of N, 2N and 4N steps still hold the same nodes.
+ */
+void grid_fill_broken(TimeScales scales, double horizon, const double *breaks, size_t count,
+                      size_t steps, double *nodes);

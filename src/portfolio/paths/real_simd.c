@@ -2,6 +2,7 @@
 #include "portfolio/paths/real.h"
 
 #include "core/simd/vector.h"
+#include "portfolio/paths/formula_walk.h"
 
 /* Log wealth has moved by the last drift over the years `dt`; this makes that the mean of two. */
 static void settle_drift(const RealWalk *walk, double dt) {
@@ -52,9 +53,21 @@ static void take_step(RealWalk *walk, const Shocks *shocks, double dt) {
     }
 }
 
+static void act_by_formulas(RealWalk *walk) {
+    double *wealth = walk->state[PATH_LOG_WEALTH];
+    formula_walk_act(walk->pass.work, walk->steps_taken, walk->horizon, wealth,
+                     walk->pass.control[control_rate(walk->policy->model->factors)], walk->weights);
+    EACH_DOUBLES (l, MAX_LANES) DOUBLES(wealth, l) = doubles_log(DOUBLES(wealth, l));
+}
+
 void SIMD(real_start)(RealWalk *walk, const double *state) {
     walk->horizon = state[STATE_HORIZON];
     walk->steps_taken = 0;
+    if (walk->policy->model->problem->formulas) {
+        formula_walk_place(walk->pass.work, state, MAX_LANES);
+        act_by_formulas(walk);
+        return;
+    }
     EACH_DOUBLES (l, MAX_LANES) {
         DOUBLES(walk->state[PATH_LOG_WEALTH], l) = doubles_of(log(state[STATE_WEALTH]));
         DOUBLES(walk->state[PATH_GROWTH], l) = doubles_of(0);
@@ -68,6 +81,13 @@ void SIMD(real_start)(RealWalk *walk, const double *state) {
 
 void SIMD(real_advance)(RealWalk *walk, const Shocks *shocks, double horizon, size_t steps) {
     double dt = (walk->horizon - horizon) / (double)steps;
+    if (walk->policy->model->problem->formulas) {
+        for (size_t left = steps; left > 0; left--) SIMD(formula_walk_step)
+        (walk->pass.work, shocks, walk->steps_taken++, horizon + dt * (double)left, dt);
+        walk->horizon = horizon;
+        act_by_formulas(walk);
+        return;
+    }
     for (size_t left = steps; left-- > 0;) {
         take_step(walk, shocks, dt);
         walk->horizon = horizon + dt * (double)left;

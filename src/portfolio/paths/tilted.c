@@ -2,20 +2,22 @@
 
 #include <math.h>
 
+#include "portfolio/paths/formula_walk.h"
 #include "portfolio/paths/grid.h"
 
 static void free_tape(void *walk) {
     arena_free(&((TiltedWalk *)walk)->tape);
 }
 
-Status tilted_create(Arena *arena, const Model *model, const Critic *critic, const Policy *policy,
-                     TiltedWalk **made) {
+static Status create(Arena *arena, const Model *model, const Critic *critic, const Policy *policy,
+                     SchemeKind kind, TiltedWalk **made) {
     size_t k = model->factors;
     TRY(NEW(arena, *made, 1));
     TiltedWalk *walk = *made;
     walk->policy = policy;
     TRY(arena_defer(arena, free_tape, walk));
-    TRY(critic_pass_create(arena, model, critic, &walk->critic));
+    TRY(model->problem->formulas ? formula_walk_create(arena, model, critic, kind, walk)
+                                 : critic_pass_create(arena, model, critic, &walk->critic));
     TRY(policy ? policy_pass_create(arena, policy, &walk->pass)
                : NEW(arena, walk->pass.control, control_size(k)));
     TRY(NEW(arena, walk->state, PATH_FACTORS + k));
@@ -24,6 +26,16 @@ Status tilted_create(Arena *arena, const Model *model, const Critic *critic, con
     TRY(NEW(arena, walk->value, LANE_STRIDE));
     TRY(NEW(arena, walk->price, LANE_STRIDE));
     return NEW(arena, walk->gradient, k);
+}
+
+Status tilted_create(Arena *arena, const Model *model, const Critic *critic, const Policy *policy,
+                     TiltedWalk **made) {
+    return create(arena, model, critic, policy, SCHEME_ADJOINT, made);
+}
+
+Status tilted_create_of_kind(Arena *arena, const Model *model, const Critic *critic,
+                             SchemeKind kind, TiltedWalk **made) {
+    return create(arena, model, critic, NULL, kind, made);
 }
 
 static Status grow_tape(TiltedWalk *walk) {
@@ -55,15 +67,46 @@ static void fill_nodes(const TiltedWalk *walk) {
     }
 }
 
+static Status start_linear(TiltedWalk *walk, const double *state) {
+    if (walk->steps > walk->capacity) TRY(grow_tape(walk));
+    grid_fill(walk->critic.critic->scales, state[STATE_HORIZON], walk->steps, walk->horizons);
+    fill_nodes(walk);
+    return OK;
+}
+
+size_t tilted_least_steps(const Model *model) {
+    const Formulas *formulas = model->problem->formulas;
+    return formulas && formulas->break_count ? grid_least_steps(formulas->break_count) : 1;
+}
+
+size_t tilted_steps(const Model *model, const Critic *critic, double horizon) {
+    size_t steps = grid_steps(critic->scales, horizon);
+    return size_max(model_has_twins(model) ? 2 * steps : steps, tilted_least_steps(model));
+}
+
+void tilted_scatter(TiltedWalk *walk, RandomStream stream, size_t first) {
+    const Critic *critic = walk->critic.critic;
+    const Formulas *formulas = walk->critic.model->problem->formulas;
+    size_t k = walk->critic.model->factors, width = walk->lanes / 2, size = tilted_components(walk);
+    for (size_t l = 0; l < width; l++)
+        for (size_t j = 0; j < size; j++) {
+            double share = random_uniform(stream, 1 + (first + l) * size + j);
+            double place =
+                j < k ? critic->centre[j] + critic->reach[j] * (3 * share - 1.5)
+                      : log(critic->wealth[0]) * (1 - share) + log(critic->wealth[1]) * share;
+            double *field = walk->state[j < k ? PATH_FACTORS + j : PATH_LOG_WEALTH];
+            field[l] = field[width + l] =
+                j < k && formulas && formulas->positive[j] ? exp(place) : place;
+        }
+}
+
 Status tilted_start(TiltedWalk *walk, const double *state, size_t steps, size_t lanes) {
     walk->steps = steps;
     walk->lanes = lanes;
-    if (steps > walk->capacity) TRY(grow_tape(walk));
-    grid_fill(walk->critic.critic->scales, state[STATE_HORIZON], steps, walk->horizons);
-    fill_nodes(walk);
-    faces_restart(walk->critic.faces);
+    TRY(walk->formulas ? formula_walk_start(walk, state) : start_linear(walk, state));
+    if (walk->critic.faces) faces_restart(walk->critic.faces);
     if (walk->policy && walk->policy->restart) walk->policy->restart(&walk->pass);
-    double log_wealth = log(state[STATE_WEALTH]);
+    double log_wealth = log(walk->formulas ? walk->surplus : state[STATE_WEALTH]);
     for (size_t l = 0; l < lanes; l++) {
         walk->state[PATH_LOG_WEALTH][l] = log_wealth;
         walk->state[PATH_GROWTH][l] = walk->value[l] = walk->price[l] = 0;

@@ -27,7 +27,10 @@ typedef struct {
     double decay[MAX_FACTORS], spread[MAX_FACTORS];
 } GridNode;
 
+typedef struct FormulaWalk FormulaWalk;
+
 typedef struct {
+    FormulaWalk *formulas; /* walks in place of the linear kernel, unless null: formula_walk.h */
     CriticPass critic;
     const Policy *policy; /* acts in place of the critic's QP, unless null; there is then no tape */
     PolicyPass pass;
@@ -38,6 +41,10 @@ typedef struct {
     double *value;         /* each lane's, as in value.h */
     double *price;         /* X^gamma V_X at the start: the sum of the terms' weights */
     DoubleField *gradient; /* V_Y / (X V_X) there */
+    /* With twins those two are of the twins' mean, and the price is X V_X. `split` is then half the
+     * twins' difference in (X V_X, V_Y), and otherwise null. */
+    DoubleField *split;
+    double wealth, surplus, gap;
     Arena tape;
     double *horizons, *fields;
     GridNode *nodes;
@@ -52,8 +59,22 @@ Status tilted_create(Arena *arena, const Model *model, const Critic *critic, con
 
 /* The normals that a step takes. */
 static inline size_t tilted_components(const TiltedWalk *walk) {
-    return walk->critic.model->factors + (walk->policy && walk->policy->reads_wealth);
+    return walk->critic.model->factors +
+           (walk->split || (walk->policy && walk->policy->reads_wealth));
 }
+
+/* The error of a walk falls as its step to this power. */
+static inline int tilted_order(const Model *model) {
+    return model->problem->formulas ? 1 : 2;
+}
+
+/* The steps that a rough answer needs, and the fewest that a walk can take. */
+size_t tilted_steps(const Model *model, const Critic *critic, double horizon);
+size_t tilted_least_steps(const Model *model);
+
+/* After tilted_start: spreads the lanes' starts over the critic's ranges, alike in mirrored lanes.
+ * They are numbered from `first`. */
+void tilted_scatter(TiltedWalk *walk, RandomStream stream, size_t first);
 
 /* Lays out the grid and puts every lane at the state. `lanes` is a multiple of 2 LANE_MULTIPLE. */
 Status tilted_start(TiltedWalk *walk, const double *state, size_t steps, size_t lanes);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/simd/vector.h"
+#include "portfolio/paths/formula_walk.h"
 
 /* A node's fields on the tape, each `lanes` long. */
 typedef struct {
@@ -134,6 +135,10 @@ void SIMD(tilted_forward)(TiltedWalk *walk, const Shocks *shocks) {
     size_t k = walk->critic.model->factors, lanes = walk->lanes;
     DoubleField *factors = walk->state + PATH_FACTORS;
     walk->shocks = shocks;
+    if (walk->formulas) {
+        SIMD(formula_walk_forward)(walk);
+        return;
+    }
     for (size_t j = 0; j <= walk->steps; j++) {
         const GridNode *node = &walk->nodes[j];
         if (acts_apart(walk)) {
@@ -258,6 +263,10 @@ static void sample_row(const TiltedWalk *walk, size_t j, const ReverseFields *ba
 
 void SIMD(tilted_backward)(TiltedWalk *walk, RowObserver *observer, void *context) {
     size_t k = walk->critic.model->factors, lanes = walk->lanes;
+    if (walk->formulas) {
+        SIMD(formula_walk_backward)(walk, observer, context);
+        return;
+    }
     DoubleField *work = walk->work, *factors = walk->state + PATH_FACTORS;
     ReverseFields back = {.price = work[0],
                           .row = work + 1,

@@ -5,7 +5,20 @@
 #include <string.h>
 
 #include "portfolio/model/consumption.h"
+#include "portfolio/model/formulas.h"
+#include "portfolio/paths/formula_walk.h"
 #include "portfolio/policy/linear.h"
+
+size_t critic_inputs(const Problem *problem) {
+    const Formulas *formulas = problem->formulas;
+    size_t count = problem->market.factors + CRITIC_TIME_INPUTS;
+    if (!formulas) return count;
+    return count + 2 * formulas->jump_count + (formulas->scale_free ? 0 : CRITIC_WEALTH_INPUTS);
+}
+
+size_t critic_outputs(const Problem *problem) {
+    return 1 + problem->market.factors + (problem->formulas && !problem->formulas->scale_free);
+}
 
 Status critic_pass_create(Arena *arena, const Model *model, const Critic *critic,
                           CriticPass *pass) {
@@ -84,6 +97,7 @@ static void control(const Policy *policy, const PolicyPass *pass, DoubleField *s
 }
 
 Status policy_from_critic(Arena *arena, const Model *model, const Critic *critic, Policy *policy) {
+    if (model->problem->formulas) return policy_from_formula_critic(model, critic, policy);
     *policy = (Policy){.model = model,
                        .prepare = prepare,
                        .restart = restart,

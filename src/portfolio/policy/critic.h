@@ -17,7 +17,11 @@
 #include "portfolio/policy/riccati.h"
 #include "qp/faces.h"
 
-enum { CRITIC_TIME_INPUTS = 3 };
+enum { CRITIC_TIME_INPUTS = 3, CRITIC_WEALTH_INPUTS = 3 };
+
+/* The network's sizes. Under formulas there are more of each, after those above: scheme_steps.c. */
+size_t critic_inputs(const Problem *problem);
+size_t critic_outputs(const Problem *problem);
 
 /* Sets all of the critic but its network, from the myopic policy across the ranges. */
 Status critic_scale(const Model *model, const StateRanges *ranges, Critic *critic);

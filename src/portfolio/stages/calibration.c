@@ -18,10 +18,24 @@ static Status write_span(Store *store, const Calibration *used) {
     return store_set_number(store, GROUP, "shrinkage", used->shrinkage);
 }
 
+/* Factors that the job added were not fitted, and get NaN. */
+static Status pad_factors(Arena *arena, const Market *market, MarketErrors *errors) {
+    size_t fitted = market->fitted->factors, k = market->factors;
+    const double *known = errors->loading_se;
+    TRY(NEW(arena, errors->loading_se, market->assets * k));
+    for (size_t i = 0; i < market->assets * k; i++)
+        errors->loading_se[i] = i % k < fitted ? known[i / k * fitted + i % k] : NAN;
+    for (size_t f = fitted; f < k; f++)
+        errors->mean_reversion_se[f] = errors->long_run_mean_se[f] = NAN;
+    return OK;
+}
+
 static Status write_errors(Store *store, const Market *market) {
     SCRATCH(scratch);
     MarketErrors errors;
-    TRY(market_errors(&scratch, market, market->calibration, &errors));
+    TRY(market_errors(&scratch, market->fitted ? market->fitted : market, market->calibration,
+                      &errors));
+    if (market->fitted) TRY(pad_factors(&scratch, market, &errors));
     TRY(store_put(store, GROUP "/premium", "asset", errors.premium));
     TRY(store_put(store, GROUP "/premium_se", "asset", errors.premium_se));
     TRY(store_put(store, GROUP "/excess_return_se", "asset", errors.excess_return_se));
@@ -35,7 +49,9 @@ static Status write_errors(Store *store, const Market *market) {
 static Status write_spread(Store *store, const Problem *problem) {
     SCRATCH(scratch);
     WeightSpread spread;
-    Status status = weight_spread(&scratch, problem, problem->market.calibration, &spread);
+    Status status = problem->formulas || problem->market.fitted
+                        ? FAIL(BAD_INPUT, "the job has formulas or factors of its own")
+                        : weight_spread(&scratch, problem, problem->market.calibration, &spread);
     if (status == BAD_INPUT) {
         notice("the effect of the market's errors on the weights is not known: %s",
                error_message());
@@ -117,7 +133,7 @@ static Status print_factors(Session *session, const Market *market, const size_t
     TRY(read_values(session, "loading_se", n * k, &loading_se));
     TRY(read_values(session, "mean_reversion_se", k, &speed_se));
     TRY(read_values(session, "long_run_mean_se", k, &mean_se));
-    for (size_t f = 0; f < k; f++) {
+    for (size_t f = 0; f < (market->fitted ? market->fitted->factors : k); f++) {
         fprintf(session->summary,
                 "  %.40s: today %.4g, long-run mean %.4g +- %.2g, mean reversion %.3g +- %.2g\n    "
                 "slopes:",

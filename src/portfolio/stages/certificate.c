@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "portfolio/estimate/bound.h"
+#include "portfolio/estimate/formula_bound.h"
 #include "portfolio/job/actor_file.h"
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
@@ -98,6 +99,7 @@ typedef struct {
     double upper, upper_se, critic_gap, path_steps;
     double gap[ENTRANTS], gap_se[ENTRANTS], rate[ENTRANTS], rate_se[ENTRANTS], heavy[ENTRANTS];
     const char *withheld;
+    const FormulaBound *utilities; /* under formulas, which have no certain returns; else null */
 } Certificate;
 
 /* A rival must win by more than the error, so that noise never displaces the critic. A policy with
@@ -188,8 +190,11 @@ static Status lay_out(Session *session) {
     for (size_t i = 0; i < LENGTH(SCALARS); i++)
         TRY(store_define(store, NAME(GROUP "/%s", SCALARS[i]), STORE_FLOAT64, ""));
     TRY(store_set_text(store, GROUP, "model",
-                       "The bound is exact for the discrete model, whose drifts change only "
-                       "between steps, without trading costs."));
+                       ((const Solver *)session->context)->problem.formulas
+                           ? "The coefficients are frozen over each step, and a gap is to first "
+                             "order in the return."
+                           : "The bound is exact for the discrete model, whose drifts change only "
+                             "between steps, without trading costs."));
     return write_figures(store, &(Certificate){.withheld = "pending"});
 }
 
@@ -197,15 +202,18 @@ static Status write_certificate(const Session *session, size_t count, const Cert
     Store *store = session->store;
     const Worth *worth = &made->worth;
     double utility[ENTRANTS], utility_se[ENTRANTS];
+    const FormulaBound *given = made->utilities;
     for (size_t p = 0; p < count; p++) {
-        utility[p] = worth_utility(worth, made->rate[p]);
-        utility_se[p] = utility_error(worth, made->rate[p], made->rate_se[p]);
+        utility[p] = given ? given->utility[p] : worth_utility(worth, made->rate[p]);
+        utility_se[p] =
+            given ? given->utility_se[p] : utility_error(worth, made->rate[p], made->rate_se[p]);
     }
     const double *columns[] = {made->gap, made->gap_se, made->rate, made->rate_se,
                                utility,   utility_se,   made->heavy};
-    const double scalars[] = {worth_utility(worth, made->upper),
-                              utility_error(worth, made->upper, made->upper_se), made->upper,
-                              isnan(made->upper) ? NAN : made->upper_se};
+    const double scalars[] = {given ? given->upper : worth_utility(worth, made->upper),
+                              given ? given->upper_se
+                                    : utility_error(worth, made->upper, made->upper_se),
+                              made->upper, isnan(made->upper) ? NAN : made->upper_se};
     for (size_t i = 0; i < LENGTH(BY_POLICY); i++)
         TRY(store_write(store, NAME(GROUP "/%s", BY_POLICY[i]), count, columns[i]));
     for (size_t i = 0; i < LENGTH(SCALARS); i++)
@@ -225,6 +233,26 @@ static Status deploy_as_stored(Solver *solver, const char *name) {
     return FAIL(BAD_INPUT, "the result deploys the policy \"%s\", which it does not hold", name);
 }
 
+/* Under formulas the critic is always deployed. */
+static Status certify_formulas(Session *session) {
+    const CertificateSettings *own = session->settings;
+    const Solver *solver = session->context;
+    const Critic *rival = own->has_actor ? &solver->problem.frozen : NULL;
+    FormulaBound found;
+    TRY(formula_bound_find(session->run, GROUP, &solver->critic, rival, &own->bound, &found));
+    Certificate made = {
+        .bound = found.bound, .upper = NAN, .critic_gap = found.gap[CRITIC], .utilities = &found};
+    PolicyScores scores = {.of = {{.heavy = found.heavy[CRITIC]}}};
+    made.withheld = reason_withheld(&made, &scores);
+    for (size_t p = 0; p < ENTRANTS; p++) {
+        made.gap[p] = found.gap[p];
+        made.gap_se[p] = found.gap_se[p];
+        made.heavy[p] = found.heavy[p];
+        made.rate[p] = made.rate_se[p] = NAN;
+    }
+    return ON_ROOT(write_certificate(session, rival ? ENTRANTS : ACTOR, &made));
+}
+
 /* The C API wants the choice alone, and a closed form needs no contest. */
 static Status run(Session *session) {
     SCRATCH(scratch);
@@ -233,6 +261,7 @@ static Status run(Session *session) {
     TRY(shard_agree(solver_add_myopic(session->arena, solver)));
     if (*own->deployed) return deploy_as_stored(solver, own->deployed);
     deploy(solver, CRITIC);
+    if (solver->problem.formulas) return session->policy_only ? OK : certify_formulas(session);
     if (session->policy_only && solver->problem.critic.exact) return OK;
     Contest contest = {
         .comparison = {.policies = {&solver->critic, &solver->myopic, &solver->first},
@@ -280,7 +309,11 @@ static Status summarise(Session *session) {
         return OK;
     }
     fprintf(out, "Certificate (simulated; from today's state, without costs%s): no policy beats\n",
-            steps > 0 ? NAME(", exact for the model in %.0f steps", steps) : "");
+            steps > 0
+                ? NAME(", %s the model in %.0f steps",
+                       ((const Solver *)session->context)->problem.formulas ? "for" : "exact for",
+                       steps)
+                : "");
     for (size_t p = 0; p < count; p++) {
         if (isnan(gap[p]))
             fprintf(out, "  %-21s (withheld, as its tails are heavy)\n", rivals[p]);

@@ -8,6 +8,9 @@
 static const double SECONDS_A_PRODUCT = 2.6e-11, SECONDS_AN_EXPONENTIAL = 1.2e-9;
 static const double SECONDS_A_COMPONENT = 2e-9;
 
+/* Under formulas, for each costate. Twins double the paths, and need more steps and rounds. */
+static const double SECONDS_A_FORMULA_STEP = 2e-8, TWIN_EFFORT = 8;
+
 /* The share of a leaky network's arithmetic that folding typically leaves. */
 static const double FOLDED_SHARE = 0.3;
 
@@ -27,6 +30,9 @@ static double critic_seconds(const Policy *policy) {
 double cost_step(const Policy *policy, bool differentiated) {
     double n = (double)policy->model->assets, m = (double)policy->model->costates;
     double seconds = SECONDS_A_COMPONENT * m * (policy->model->problem->investor.consumes ? 5 : 1);
+    if (policy->model->problem->formulas)
+        return (SECONDS_A_FORMULA_STEP * m + critic_seconds(policy)) * (differentiated ? 2.5 : 1) *
+               (differentiated && model_has_twins(policy->model) ? TWIN_EFFORT : 1);
     if (policy->critic) return seconds + critic_seconds(policy) * (differentiated ? 2.5 : 1);
     if (!policy->actor) return seconds;
     const Net *net = &policy->actor->net;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "portfolio/job/actor_file.h"
-#include "portfolio/paths/grid.h"
+#include "portfolio/model/formulas.h"
 #include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 #include "runtime/wording.h"
@@ -37,7 +37,8 @@ static Status estimate(Session *session) {
     double rounds = settings->improve.rounds ? 2 : 1;
     double epochs =
         (double)settings->critic.epochs + (rounds - 1) * (double)settings->improve.epochs;
-    double steps = (double)critic_training_steps(&settings->critic, &solver->problem.critic);
+    double steps =
+        (double)critic_training_steps(&solver->model, &settings->critic, &solver->problem.critic);
     session->cost.core_seconds +=
         epochs * (double)settings->critic.batch * steps * 1.5 * cost_step(&solver->critic, true) +
         rounds * (double)count_probes(settings) *
@@ -90,8 +91,10 @@ static Status list_probes(Arena *arena, const Solver *solver, double **probes) {
     picker.probes = *probes;
     TRY(states_visit(&solver->states, problem, pick_probe, &picker));
     RandomStream stream = {.seed = problem->settings.seed, .purpose = PURPOSE_IMPROVE_STATES};
-    for (size_t s = picker.taken; s < picker.count; s++)
+    for (size_t s = picker.taken; s < picker.count; s++) {
         states_draw(stream, s, &ranges, *probes + s * picker.size);
+        formulas_add_floor(problem, *probes + s * picker.size);
+    }
     return OK;
 }
 

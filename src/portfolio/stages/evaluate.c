@@ -46,6 +46,10 @@ static Status load(Session *session) {
     memcpy(own->factors, market->initial, sizeof(own->factors));
     TRY(job_vector(job, "evaluate.factors", factor_labels(market), JOB_OPTIONAL, own->factors));
     if (!own->paths) return OK;
+    if (problem->formulas)
+        return JOB_FAIL(job, "evaluate",
+                        "certain returns need power utility and a linear market, and this job has "
+                        "formulas; its certificate gives each policy's expected utility");
     if (own->paths < 4)
         return JOB_FAIL(job, "evaluate.paths", "a standard error needs at least 4 paths");
     JOB_TRY(job, "evaluate.wealth", investor_check_wealth(&problem->investor, own->wealth));

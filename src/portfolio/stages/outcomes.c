@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "portfolio/estimate/outcomes.h"
+#include "portfolio/model/formulas.h"
 #include "portfolio/stages/parts.h"
 
 #define GROUP "outcomes"
@@ -32,6 +33,8 @@ static size_t usual_steps(const Problem *problem, size_t intervals) {
     const Investor *investor = &problem->investor;
     double first = outcome_year(investor->horizon, 1);
     size_t steps = steps_default(&problem->market, first, LEAST_YEARLY_STEPS);
+    for (size_t j = 0; problem->formulas && j < problem->market.factors; j++)
+        steps = size_max(steps, (size_t)(4 * first * problem->formulas->reversion[j]));
     steps = size_max(steps, divide_up(LEAST_STEPS, intervals));
     if (investor->consumes) steps = size_max(steps, (size_t)(8 * fmin(investor->max_rate, 2)));
     return 2 * size_min(divide_up(steps, 2), MAX_STEPS / 2 / intervals);
@@ -50,6 +53,11 @@ static Status load(Session *session) {
         !problem->settings.improves && !policy_reaches(problem, horizon))
         return job_has(job, GROUP) ? policy_check_horizon(job, problem, "the outcomes", horizon)
                                    : OK;
+    if (problem->formulas && problem->formulas->allows_debt)
+        return job_has(job, GROUP)
+                   ? JOB_FAIL(job, GROUP,
+                              "outcomes need wealth above 0, and investor.floor falls below it")
+                   : OK;
     TRY(job_default(job, GROUP ".steps", "%zu", usual_steps(problem, intervals)));
     TRY(job_default(job, GROUP ".level", "%.17g", problem->investor.wealth));
     TRY(job_fill(job, &OUTCOME_KEYS, own));

@@ -3,8 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "portfolio/paths/grid.h"
-#include "portfolio/paths/tilted.h"
+#include "portfolio/paths/formula_walk.h"
 #include "runtime/shard/shard.h"
 
 enum { BLOCK_LANES = 2 * LANE_MULTIPLE, MOST_BLOCKS_APART = 64, WARMUP_EPOCHS = 50 };
@@ -46,17 +45,19 @@ TrainSettings critic_settings(const Problem *problem) {
                            .clip = 1};
 }
 
-size_t critic_training_steps(const TrainSettings *settings, const Critic *critic) {
-    return size_max(settings->steps, 2 * grid_steps(critic->scales, critic->horizon));
+size_t critic_training_steps(const Model *model, const TrainSettings *settings,
+                             const Critic *critic) {
+    size_t rough = tilted_steps(model, critic, critic->horizon);
+    return size_max(settings->steps, tilted_order(model) == 2 ? 2 * rough : rough);
 }
 
 Status critic_create_net(Arena *arena, const Model *model, const TrainSettings *settings,
                          Critic *critic) {
     Net *net = &critic->net;
     *net = (Net){.layers = settings->hidden_layers + 1, .activation = settings->activation};
-    net->width[0] = model->factors + CRITIC_TIME_INPUTS;
+    net->width[0] = critic_inputs(model->problem);
     memcpy(net->width + 1, settings->hidden_width, settings->hidden_layers * sizeof(size_t));
-    net->width[net->layers] = model->costates;
+    net->width[net->layers] = critic_outputs(model->problem);
     TRY(NEW(arena, net->parameters, net_size(net)));
     net_randomise(net, (RandomStream){.seed = settings->seed, .purpose = PURPOSE_CRITIC_WEIGHTS});
     for (size_t i = 0; i < net_size(net); i++) net->parameters[i] *= sqrtf(3); /* to unit gain */
@@ -78,6 +79,14 @@ typedef struct {
 
 static double clamp(double value, double reach) {
     return value > reach ? reach : value < -reach ? -reach : value == value ? value : 0;
+}
+
+/* From the pushes on the network's outputs. */
+static void add_gradient(const CriticTrainer *trainer, size_t lanes) {
+    const CriticPass *pass = &trainer->walk->critic;
+    NetPass back = pass->back;
+    back.value[0] = NULL;
+    SIMD(net_backward)(&pass->critic->net, &pass->net, &back, lanes, trainer->gradient);
 }
 
 /* The row is a ratio of means, so a slope's sample counts by its price over the critic's, and that
@@ -106,9 +115,38 @@ static void match_row(void *context, TiltedWalk *walk, DoubleField *sample) {
         }
         trainer->loss += weight * squares;
     }
-    NetPass back = pass->back;
-    back.value[0] = NULL;
-    SIMD(net_backward)(net, &pass->net, &back, BLOCK_LANES, trainer->gradient);
+    add_gradient(trainer, BLOCK_LANES);
+}
+
+/* Under formulas the samples are the heads' misses already. */
+static void match_misses(void *context, TiltedWalk *walk, DoubleField *misses) {
+    CriticTrainer *trainer = context;
+    const Net *net = &walk->critic.critic->net;
+    size_t lanes = walk->formulas->lanes;
+    for (size_t f = 0; f < net_outputs(net); f++) {
+        float *push = walk->critic.back.value[net->layers][f];
+        double squares = 0;
+        for (size_t l = 0; l < lanes; l++) {
+            double miss = clamp(misses[f][l], FURTHEST);
+            push[l] = (float)(-trainer->weight * miss);
+            squares += miss * miss;
+        }
+        trainer->loss += trainer->weight * squares;
+    }
+    add_gradient(trainer, lanes);
+}
+
+/* Wealth soon leaves the edges of its range, so only starts cover those, and are needed at every
+ * date. A quarter come shortly before a jump, where the policy changes fastest. */
+static double draw_saver_horizon(const CriticTrainer *trainer, size_t block, double share) {
+    const Problem *problem = trainer->walk->critic.model->problem;
+    const Formulas *formulas = problem->formulas;
+    RandomStream stream = trainer->stream;
+    stream.purpose = PURPOSE_TRAINING_STATES;
+    double whole = problem->investor.horizon, pick = 4 * random_uniform(stream, 2 * block);
+    if (pick >= 1 || !formulas->jump_count) return whole * fmin(1.12 - 1.11 * share, 1);
+    double jump = formulas->jumps[(size_t)(pick * (double)formulas->jump_count)];
+    return fmin(whole - jump + whole / 8 * pow(random_uniform(stream, 2 * block + 1), 2), whole);
 }
 
 /* A block shares one horizon. Every path passes through the shorter ones, so most start early. */
@@ -116,19 +154,14 @@ static Status start_block(CriticTrainer *trainer, size_t block) {
     TiltedWalk *walk = trainer->walk;
     const Critic *critic = walk->critic.critic;
     RandomStream stream = trainer->stream;
-    size_t k = walk->critic.model->factors, width = BLOCK_LANES / 2;
+    size_t width = BLOCK_LANES / 2;
     double share = ((double)block + random_uniform(stream, 0)) / (double)trainer->blocks;
     double state[MAX_STATE_SIZE] = {1, critic->horizon *
                                            (1 - 0.99 * pow(fmax(1.25 * share - 0.25, 0), 2))};
+    if (walk->split) state[STATE_HORIZON] = draw_saver_horizon(trainer, block, share);
     TRY(tilted_start(walk, state, trainer->steps, BLOCK_LANES));
-    for (size_t l = 0; l < width; l++) {
-        trainer->draws->point[l] = (uint32_t)(block * width + l);
-        for (size_t j = 0; j < k; j++) {
-            double place = 3 * random_uniform(stream, 1 + (block * width + l) * k + j) - 1.5;
-            walk->state[PATH_FACTORS + j][l] = walk->state[PATH_FACTORS + j][width + l] =
-                critic->centre[j] + critic->reach[j] * place;
-        }
-    }
+    tilted_scatter(walk, stream, block * width);
+    for (size_t l = 0; l < width; l++) trainer->draws->point[l] = (uint32_t)(block * width + l);
     trainer->draws->lanes = width;
     trainer->draws->stream = stream;
     trainer->draws->stream.purpose = PURPOSE_CRITIC_SHOCKS;
@@ -144,7 +177,8 @@ static void differentiate(void *context, size_t epoch, size_t part, float *gradi
     for (size_t block = part; block < trainer->blocks; block += trainer->parts) {
         start_block(trainer, block); /* the tape was allocated by create_trainer */
         SIMD(tilted_forward)(trainer->walk, &trainer->shocks);
-        SIMD(tilted_backward)(trainer->walk, match_row, trainer);
+        SIMD(tilted_backward)
+        (trainer->walk, trainer->walk->formulas ? match_misses : match_row, trainer);
     }
     *loss += (float)trainer->loss;
 }
@@ -154,12 +188,14 @@ static Status create_trainer(Arena *arena, const Model *model, const Critic *cri
     const TrainSettings *settings = trainer->settings;
     trainer->blocks = divide_up(settings->batch, BLOCK_LANES);
     trainer->parts = size_min(trainer->blocks, MOST_BLOCKS_APART);
-    trainer->steps = critic_training_steps(settings, critic);
+    trainer->steps = critic_training_steps(model, settings, critic);
     trainer->weight = 1 / (double)(trainer->blocks * BLOCK_LANES * trainer->steps);
     TRY(tilted_create(arena, model, critic, NULL, &trainer->walk));
-    TRY(shocks_create(arena, trainer->steps, model->factors, false, &trainer->shocks));
+    TRY(shocks_create(arena, trainer->steps, tilted_components(trainer->walk), false,
+                      &trainer->shocks));
     TRY(NEW(arena, trainer->draws, 1));
     TRY(start_block(trainer, 0));
+    if (trainer->walk->formulas) return OK;
     CriticPass *pass = &trainer->walk->critic;
     SIMD(critic_forward)(pass, trainer->walk->state + PATH_FACTORS, critic->horizon, BLOCK_LANES);
     memcpy(trainer->whole, pass->units, sizeof(trainer->whole));

@@ -15,7 +15,8 @@ Status critic_create_net(Arena *arena, const Model *model, const TrainSettings *
 TrainSettings critic_settings(const Problem *problem);
 
 /* The settings' steps, or as many more as the critic's time scales need. */
-size_t critic_training_steps(const TrainSettings *settings, const Critic *critic);
+size_t critic_training_steps(const Model *model, const TrainSettings *settings,
+                             const Critic *critic);
 
 /* Collective. Trains the critic from its present parameters, under its own QP. `round` picks the
  * random numbers. The loss is the mean squared miss of the row's samples, in the critic's units.

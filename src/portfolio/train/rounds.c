@@ -7,6 +7,7 @@
 #include "portfolio/estimate/extract.h"
 #include "portfolio/model/consumption.h"
 #include "portfolio/model/finite.h"
+#include "portfolio/paths/formula_walk.h"
 #include "runtime/shard/shard.h"
 
 /* Later rounds start from this share of the first's learning rate. */
@@ -17,8 +18,9 @@ Status critic_create(Arena *arena, const Model *model, const StateRanges *querie
     Critic *critic = &problem->critic;
     StateRanges usual = states_default_ranges(problem),
                 ranges = critic_ranges(problem, critic->exact ? &usual : queries);
-    TRY(model_check_finite(model));
-    TRY(critic_scale(model, &ranges, critic));
+    if (!problem->formulas) TRY(model_check_finite(model));
+    TRY(problem->formulas ? formula_critic_scale(model, queries, critic)
+                          : critic_scale(model, &ranges, critic));
     if (critic->exact) return OK;
     TRY(critic_create_net(arena, model, &problem->settings.critic, critic));
     problem->earlier = *critic;
@@ -47,7 +49,8 @@ static void take_probe(void *context, const Harvester *harvester, const double *
             probe[PROBE_ERROR] = parts[CAUSE_POLICY];
     }
     probe[PROBE_GAIN] =
-        model->utility.degree == 0
+        model->problem->formulas ? NAN
+        : model->utility.degree == 0
             ? 0
             : certain_growth(investor, log(unit * record[row->value.lambda]), horizon) -
                   certain_growth(investor, log(unit * record[row->other_policy.lambda]), horizon);
@@ -95,13 +98,19 @@ static Status judge_round(const RoundRunner *runner, size_t round, CriticRounds 
     return OK;
 }
 
-/* Each round has twice the work of the last: by turns finer steps, a larger batch, more epochs. */
-static TrainSettings settings_of_round(const Problem *problem, size_t round) {
+/* Each round has twice the work of the last: by turns finer steps, a larger batch, more epochs.
+ * A walk of first order biases the critic more, and has one more turn of steps before those.
+ * Twins double the work of an epoch, so they get half as many. */
+static TrainSettings settings_of_round(const Model *model, size_t round) {
+    const Problem *problem = model->problem;
+    size_t extra = tilted_order(model) == 1;
     TrainSettings settings = problem->settings.critic;
-    size_t steps = critic_training_steps(&settings, &problem->critic);
-    settings.steps = size_max(steps, size_min(steps << (round + 2) / 3, MOST_STEPS));
+    size_t steps = critic_training_steps(model, &settings, &problem->critic);
+    round -= extra;
+    settings.steps = size_max(steps, size_min(steps << (extra + (round + 2) / 3), MOST_STEPS));
     settings.batch <<= (round + 1) / 3;
     settings.epochs = size_min(problem->settings.improve.epochs << round / 3, MAX_EPOCHS);
+    if (model_has_twins(model)) settings.epochs = divide_up(settings.epochs, 2);
     settings.learning_rate *= LATER_RATE;
     settings.checkpoint_count = 0;
     return settings;
@@ -112,7 +121,7 @@ static Status run_later_round(const RoundRunner *runner, size_t round, CriticRou
     Problem *problem = runner->problem;
     Net *net = &problem->critic.net;
     size_t bytes = net_size(net) * sizeof(float);
-    TrainSettings settings = settings_of_round(problem, round);
+    TrainSettings settings = settings_of_round(runner->policy->model, round);
     FitResult fit;
     float *before = NULL;
     TRY(shard_agree(NEW(&scratch, before, net_size(net))));
@@ -142,7 +151,9 @@ Status critic_run_rounds(Arena *arena, Run *run, Problem *problem, const Policy 
            rounds->first.snapshots + settings->checkpoint_count * size, size * sizeof(float));
     TRY(shard_agree(NEW(&scratch, runner.found, probe_count * (PROBE_SIZE + 1))));
     runner.column = runner.found + probe_count * PROBE_SIZE;
-    TRY(judge_round(&runner, 0, rounds));
+    /* The step's bias shows only beside a round with more steps. */
+    if (tilted_order(policy->model) == 2 || !problem->settings.improve.rounds)
+        TRY(judge_round(&runner, 0, rounds));
     for (size_t round = 1; round <= problem->settings.improve.rounds && !rounds->settled; round++)
         TRY(run_later_round(&runner, round, rounds));
     return OK;

@@ -1,0 +1,227 @@
+#include "portfolio/estimate/formula_bound.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/name.h"
+#include "core/stats/replicates.h"
+#include "portfolio/paths/formula_walk.h"
+#include "runtime/shard/shard.h"
+
+enum { GRIDS = 3, REPLICATES = 16, BLOCK_PAIRS = 32, MOST_PATH_GROWTH = 16 };
+
+/* No utility is known better than this share of it, since shocks and networks are in float32. */
+static const double ROUNDING = 1e-7;
+
+/* The share of the extrapolation that is counted beside its own check, which can vanish by chance.
+ */
+static const double CORRECTION_SHARE = 0.1;
+
+/* A gap below this yearly return has no tails worth judging. */
+static const double NEGLIGIBLE_GAP = 1e-8;
+
+/* A row for each policy's value on each grid, from the finest; and one more. In the first pass that
+ * is the critic's X V_X. In the second the values are the gaps, and it is the worth of a return. */
+enum { ROW_EXTRA = BOUND_POLICIES, ROWS };
+
+typedef struct {
+    double sums[ROWS][GRIDS][REPLICATES];
+    Moments tails[BOUND_POLICIES];
+} BoundTally;
+
+typedef struct {
+    double state[MAX_STATE_SIZE];
+    TiltedWalk *walks[BOUND_POLICIES];
+    size_t count, pairs;
+    Shocks shocks;
+    Draws *draws;
+} BoundSampler;
+
+static Moments add_pairs(const BoundSampler *sampler, const double *lanes, double *sums) {
+    double pairs[BLOCK_PAIRS];
+    for (size_t l = 0; l < BLOCK_PAIRS; l++) {
+        pairs[l] = (lanes[l] + lanes[BLOCK_PAIRS + l]) / 2;
+        sums[sampler->draws->sequence[l]] += pairs[l] * REPLICATES / (double)sampler->pairs;
+    }
+    return moments_of(pairs, BLOCK_PAIRS);
+}
+
+static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, BoundTally *tally) {
+    TiltedWalk *walk = sampler->walks[p];
+    const Model *model = walk->critic.model;
+    const FormulaWalk *own = walk->formulas;
+    TRY(tilted_start(walk, sampler->state, sampler->shocks.steps >> grid, (size_t)2 * BLOCK_PAIRS));
+    SIMD(tilted_forward)(walk, &sampler->shocks);
+    Moments tails = add_pairs(sampler, walk->value, tally->sums[p][grid]);
+    if (grid == 0) tally->tails[p] = tails;
+    if (own->scheme.kind == SCHEME_LEDGER)
+        add_pairs(sampler, formula_walk_node(own, walk->steps)[model->costates + SCHEME_WORTH],
+                  tally->sums[ROW_EXTRA][grid]);
+    if (own->scheme.kind == SCHEME_LEDGER || p > 0 || grid + 1 == GRIDS) return OK;
+    SIMD(tilted_backward)(walk, NULL, NULL);
+    add_pairs(sampler, walk->price, tally->sums[ROW_EXTRA][grid]);
+    return OK;
+}
+
+static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
+    (void)item;
+    BoundSampler *sampler = context;
+    BoundTally *tally = memset(piece, 0, sizeof(BoundTally));
+    draws_deal(sampler->draws, number * BLOCK_PAIRS, BLOCK_PAIRS, REPLICATES);
+    SIMD(shocks_draw)(&sampler->shocks, sampler->draws);
+    for (size_t grid = 0; grid < GRIDS; grid++) {
+        if (grid) SIMD(shocks_coarsen)(&sampler->shocks, BLOCK_PAIRS);
+        if (grid == 1 && sampler->walks[0]->formulas->scheme.kind == SCHEME_LEDGER) continue;
+        for (size_t p = 0; p < sampler->count; p++) TRY(walk_policy(sampler, p, grid, tally));
+    }
+    return OK;
+}
+
+static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
+    (void)context, (void)item, (void)number;
+    BoundTally *whole = (BoundTally *)sum;
+    for (size_t i = 0; i < sizeof(whole->sums) / sizeof(double); i++) sum[i] += piece[i];
+    for (size_t p = 0; p < BOUND_POLICIES; p++)
+        moments_merge(&whole->tails[p], ((const BoundTally *)piece)->tails[p]);
+    return OK;
+}
+
+static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
+                       double *output) {
+    (void)context, (void)item, (void)pieces;
+    memcpy(output, sum, sizeof(BoundTally));
+    return OK;
+}
+
+static Status run_pass(Run *run, const char *stage, BoundSampler *sampler, size_t steps,
+                       BoundTally *tally, DualBound *bound) {
+    SCRATCH(scratch);
+    size_t size = sizeof(BoundTally) / sizeof(double);
+    Farm farm = {.input_size = 1,
+                 .piece_size = size,
+                 .sum_size = size,
+                 .output_size = size,
+                 .first_pieces = sampler->pairs / BLOCK_PAIRS,
+                 .context = sampler,
+                 .simulate = simulate,
+                 .merge = merge,
+                 .conclude = conclude};
+    bool ledger = sampler->walks[0]->formulas->scheme.kind == SCHEME_LEDGER;
+    TRY(shard_agree(shocks_create(&scratch, steps,
+                                  sampler->walks[0]->formulas->scheme.count[GROUP_NORMALS], true,
+                                  &sampler->shocks)));
+    bound->path_steps += (ledger ? 2.5 : 3.5) * (double)(sampler->pairs * steps * sampler->count);
+    return run_gather(run, NAME("%s bound %u", stage, ++sampler->draws->stream.item), &farm, 1,
+                      sampler->state, (double *)tally);
+}
+
+/* 2 f(2N) - f(N), from the grid `finer` and the next. */
+static double extrapolate(const BoundTally *tally, size_t row, size_t finer, size_t left_out) {
+    return 2 * replicates_mean(tally->sums[row][finer], REPLICATES, left_out) -
+           replicates_mean(tally->sums[row][finer + 1], REPLICATES, left_out);
+}
+
+/* A scale-free walk starts from a wealth of 1. Returns today's V_X. */
+static double read_values(const BoundSampler *sampler, const BoundTally *tally,
+                          FormulaBound *found) {
+    const Model *model = sampler->walks[0]->critic.model;
+    double wealth = sampler->state[STATE_WEALTH], unit = pow(wealth, model->utility.degree);
+    double price = extrapolate(tally, ROW_EXTRA, 0, REPLICATES), without[REPLICATES];
+    bool logarithmic = !model_has_twins(model) && model->utility.degree == 0;
+    for (size_t p = 0; p < sampler->count; p++) {
+        double value = extrapolate(tally, p, 0, REPLICATES);
+        for (size_t g = 0; g < REPLICATES; g++) without[g] = extrapolate(tally, p, 0, g);
+        double correction = value - replicates_mean(tally->sums[p][0], REPLICATES, REPLICATES);
+        double step = fabs(value - extrapolate(tally, p, 1, REPLICATES)) +
+                      CORRECTION_SHARE * fabs(correction);
+        double error = hypot(replicates_error(without, REPLICATES), step);
+        found->heavy[p] = !isfinite(error) || (moments_largest_share(tally->tails[p]) > 0.8 &&
+                                               error > 1e-4 * fabs(price));
+        found->utility[p] =
+            found->heavy[p] ? NAN : unit * value + (logarithmic ? price * log(wealth) : 0);
+        found->utility_se[p] = found->heavy[p] ? NAN : unit * hypot(error, ROUNDING * value);
+    }
+    return unit * price / wealth;
+}
+
+/* The steps' part of the gap is of first order. Returns the worth of a unit of return. */
+static double read_gap(const BoundTally *tally, DualBound *bound) {
+    double worth = replicates_mean(tally->sums[ROW_EXTRA][0], REPLICATES, REPLICATES);
+    double without[REPLICATES];
+    for (size_t g = 0; g < REPLICATES; g++)
+        without[g] = replicates_mean(tally->sums[0][0], REPLICATES, g) /
+                     replicates_mean(tally->sums[ROW_EXTRA][0], REPLICATES, g);
+    bound->gap = replicates_mean(tally->sums[0][0], REPLICATES, REPLICATES) / worth;
+    bound->gap_se = replicates_error(without, REPLICATES);
+    bound->step_part =
+        (replicates_mean(tally->sums[0][2], REPLICATES, REPLICATES) / worth - bound->gap) / 3;
+    Moments gaps = tally->tails[0];
+    bound->tail_share = gaps.most / (gaps.mean * gaps.count);
+    bool heavy = bound->gap > NEGLIGIBLE_GAP && sum_is_dominated(gaps);
+    bound->verdict = !isfinite(bound->gap + bound->gap_se + bound->step_part) ? BOUND_FAILED_PATHS
+                     : heavy                                                  ? BOUND_HEAVY_TAILS
+                                                                              : BOUND_HOLDS;
+    return worth;
+}
+
+/* A gap that falls with the time step still bounds the continuous one, so only a rise is an error.
+ */
+static void fill_gaps(size_t count, double worth, FormulaBound *found) {
+    const DualBound *bound = &found->bound;
+    bool holds = bound->verdict == BOUND_HOLDS && !found->heavy[0];
+    found->gap[0] = holds ? bound->gap : NAN;
+    found->gap_se[0] = holds ? hypot(bound->gap_se, 2 * fmin(bound->step_part, 0)) : NAN;
+    found->upper = found->utility[0] + worth * found->gap[0];
+    found->upper_se = hypot(found->utility_se[0], worth * found->gap_se[0]);
+    for (size_t p = 1; p < count; p++) {
+        double gap = (found->upper - found->utility[p]) / worth;
+        found->gap[p] = gap < 0 ? 0 : gap;
+        found->gap_se[p] = hypot(found->upper_se, found->utility_se[p]) / worth;
+    }
+}
+
+static Status create_sampler(Arena *arena, const Model *model, const Critic *const *critics,
+                             BoundSampler *sampler) {
+    problem_today(model->problem, sampler->state);
+    for (; sampler->count < BOUND_POLICIES && critics[sampler->count]; sampler->count++)
+        TRY(tilted_create(arena, model, critics[sampler->count], NULL,
+                          &sampler->walks[sampler->count]));
+    TRY(NEW(arena, sampler->draws, 1));
+    sampler->draws->stream = (RandomStream){model->problem->settings.seed, PURPOSE_BOUND, 0, 0};
+    return OK;
+}
+
+Status formula_bound_find(Run *run, const char *stage, const Policy *critic, const Critic *rival,
+                          const BoundSettings *settings, FormulaBound *found) {
+    SCRATCH(scratch);
+    const Model *model = critic->model;
+    Critic myopic = *critic->critic;
+    myopic.net = (Net){0};
+    const Critic *critics[BOUND_POLICIES] = {critic->critic, &myopic, rival};
+    BoundSampler sampler = {.pairs =
+                                BLOCK_PAIRS * divide_up(settings->paths, (size_t)2 * BLOCK_PAIRS)};
+    BoundTally tally;
+    DualBound *bound = &found->bound;
+    *found = (FormulaBound){.bound = {.upper = NAN, .upper_se = NAN}};
+    TRY(shard_agree(create_sampler(&scratch, model, critics, &sampler)));
+    size_t count = sampler.count,
+           rough = tilted_steps(model, critic->critic, sampler.state[STATE_HORIZON]);
+    size_t steps = 4 * size_max(divide_up(settings->steps, 4), 2 * rough);
+    TRY(run_pass(run, stage, &sampler, steps, &tally, bound));
+    double marginal = read_values(&sampler, &tally, found), worth = NAN;
+    TRY(shard_agree(
+        tilted_create_of_kind(&scratch, model, critic->critic, SCHEME_LEDGER, &sampler.walks[0])));
+    sampler.count = 1;
+    sampler.walks[0]->formulas->deflator = marginal;
+    bound->steps = size_max(steps, 4 * divide_up(settings->max_steps, 4));
+    for (;; sampler.pairs *= 4) {
+        bound->paths = 2 * sampler.pairs;
+        TRY(run_pass(run, stage, &sampler, bound->steps, &tally, bound));
+        worth = read_gap(&tally, bound);
+        if (bound->verdict != BOUND_HEAVY_TAILS ||
+            bound->paths >= MOST_PATH_GROWTH * settings->paths)
+            break;
+    }
+    fill_gaps(count, worth, found);
+    return OK;
+}

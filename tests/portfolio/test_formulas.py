@@ -1,0 +1,284 @@
+"""Models written as formulas: against closed forms and the linear kernel, and their refusals."""
+
+import copy
+
+import h5py
+import numpy as np
+import pytest
+import yaml
+from oracles import dataset_bytes, run
+from scipy.integrate import quad, solve_ivp
+from support import ROOT, costate
+
+JOBS = ROOT / "jobs" / "formulas"
+BRIEF = {"certificate": False, "outcomes": False}
+QUICK = {"policy": {"train": {"epochs": 150}}, "improve": {"epochs": 100}}
+ROUGH = {
+    "policy": {"train": {"epochs": 10}},
+    "improve": {"rounds": 1, "epochs": 5, "states": 2},
+    "harvest": {"max_paths": 128},
+}
+STOCK = {"rate": 0.02, "excess_return": {"stocks": 0.05}, "covariance": [[0.0256]]}
+SAVER = {"market": STOCK, "investor": {"risk_aversion": 3, "horizon": 10, "income": 1}}
+
+
+def original(name):
+    """With the assets listed, since a mapping that is written again loses its order."""
+    job = yaml.safe_load((JOBS / f"{name}.yaml").read_text())
+    job["market"]["assets"] = list(job["market"]["excess_return"])
+    return job
+
+
+def few(count, **ranges):
+    return {"count": count, "today": True, **ranges}
+
+
+def assert_close(result, weights, rates=None):
+    """Every state is good, and its stated errors cover its true ones."""
+    decoded = result["decoded"]
+    assert not result["states/status"][()].any()
+    error = np.abs(decoded["weights"][()] - np.reshape(weights, decoded["weights"].shape)).max(1)
+    assert (error <= decoded["weights_error"][()] + 2e-5).all() and error.max() < 2e-3
+    if rates is not None:
+        error = np.abs(decoded["consumption_rate"][()] / rates - 1)
+        assert (error <= decoded["consumption_error"][()] + 2e-5).all() and error.max() < 2e-3
+
+
+def assert_certified(result, value):
+    found = result["certificate"]
+    assert found["utility"][0] - 3 * found["utility_se"][0] <= value
+    assert value <= found["upper"][()] + 3 * found["upper_se"][()]
+    assert 0 <= found["gap"][0] < 1e-4 and found["upper_se"][()] < 0.02 * abs(value)
+
+
+def heston_solution(horizons):
+    """V = X^p exp(a + b v) / p for the shipped job, by Riccati's equation: a, b and the weight."""
+    gamma, p = 4, -3
+
+    def slope(_, ab):
+        b = ab[1]
+        return p * 0.03 + 0.09 * b, p * (2.5 - 0.18 * b) ** 2 / (2 * gamma) - 3 * b + 0.045 * b * b
+
+    a, b = solve_ivp(slope, (0, 3), [0, 0], dense_output=True, rtol=1e-10, atol=1e-12).sol(horizons)
+    return a, b, (2.5 - 0.18 * b) / gamma
+
+
+def test_stochastic_volatility_meets_riccati(tmp_path):
+    result = run(tmp_path, original("stochastic_volatility"), states=few(4), **QUICK)
+    a, b, weights = heston_solution(result["states/horizon"][()])
+    assert_close(result, weights)
+    variance = result["states/factors"][:, 0]
+    values = np.exp(a + b * variance) / result["states/wealth"][()] ** 3 / -3
+    assert_certified(result, values[0])
+    assert result["adjoints/lambda"][:, 1] == pytest.approx(values * b, rel=0.05)
+    miss = np.abs(result["adjoints/P"][:, 1, 1] - values * b * b)
+    assert (miss < 5 * result["adjoints/P_se"][:, 1, 1]).all()
+    # Z = P sigma, so Z Z^T is P times the state's covariance times P.
+    p, z, u = result["adjoints/P"][0], result["adjoints/Z"][0], result["reference/weights"][0, 0]
+    covariance = variance[0] * np.array([[u * u, -0.18 * u], [-0.18 * u, 0.09]])
+    assert z @ z.T == pytest.approx(p @ covariance @ p)
+    assert result["outcomes/weights"][0, :, 0] == pytest.approx(u, abs=1e-5)
+
+
+def test_a_bond_fund_that_spans_the_rate_hedges_it(tmp_path):
+    job = original("stochastic_rate")
+    result = run(tmp_path, job, states=few(4), **QUICK, **BRIEF)
+    myopic = np.linalg.solve(job["market"]["covariance"], [0.045, 0.008]) / 4
+    duration = -np.expm1(-0.1 * result["states/horizon"][()]) / 0.1
+    assert_close(result, myopic + np.outer(0.75 * duration / 5, [0, 1]))
+
+
+def test_a_floor_gives_mertons_rule_on_the_surplus(tmp_path):
+    investor = {
+        "horizon": 10,
+        "wealth": 30,
+        "income": -1,
+        "floor": "50 - 40 * exp(-0.02 * (10 - t))",
+        "terminal_utility": "-(wealth - 10)^(-2) / 2",
+    }
+    result = run(tmp_path, {"market": STOCK, "investor": investor}, states=few(4), **QUICK)
+    wealth = result["states/wealth"][()]
+    surplus = wealth - 50 + 40 * np.exp(-0.02 * result["states/horizon"][()])
+    share = 0.05 / (3 * 0.0256)
+    assert_close(result, share * surplus / wealth)
+    assert_certified(result, -((surplus[0] * np.exp(10 * (0.02 + share * 0.025))) ** -2) / 2)
+    median = 10 + surplus[0] * np.exp(10 * (0.02 + share * 0.05 - share**2 * 0.0128))
+    assert result["outcomes/wealth"][-1, 2] == pytest.approx(median, rel=0.01)
+
+
+@pytest.mark.parametrize("utility", [{}, {"utility": "1 - consumption^(-2) / 2"}])
+def test_mortality_and_a_bequest_at_death_meet_their_equation(tmp_path, utility):
+    """A constant in the utility changes no decision, but sends the job through the twins."""
+    investor = {
+        "risk_aversion": 3,
+        "horizon": 8,
+        "discount": 0.03,
+        "mortality": "if(t < 3, 0.02, 0.03 * t)",
+        "bequest": 8,
+        "bequest_at_death": 30,
+        "consumption": {"max_rate": 2},
+        **utility,
+    }
+    job = {"market": STOCK, "investor": investor}
+    result = run(tmp_path, job, states=few(3), **QUICK, outcomes=False)
+    growth = 0.02 + 0.05**2 / (6 * 0.0256)
+
+    def hazard(t):
+        return 0.02 if t < 3 else 0.03 * t
+
+    def slope(left, a):
+        return 3 * a ** (2 / 3) + 30 * hazard(8 - left) - (0.03 + hazard(8 - left) + 2 * growth) * a
+
+    solution = solve_ivp(slope, (0, 8), [8.0], dense_output=True, rtol=1e-10, max_step=0.02)
+    price = solution.sol(result["states/horizon"][()])[0]
+    assert_close(result, np.full(3, 0.05 / (3 * 0.0256)), price ** (-1 / 3))
+    lifetime = quad(lambda t: np.exp(-0.03 * t - quad(hazard, 0, t, points=[3])[0]), 0, 8)[0]
+    assert_certified(result, -price[0] / 2 + (lifetime if utility else 0))
+
+
+@pytest.mark.parametrize("rate", [0.02, "if(t < 99, 0.02, 0)"])
+def test_no_bequest_spends_an_annuity_up_to_the_cap(tmp_path, rate):
+    investor = {"risk_aversion": 2, "horizon": 6, "bequest": 0, "consumption": {"max_rate": 1}}
+    job = {"market": {**STOCK, "rate": rate}, "investor": investor}
+    result = run(tmp_path, job, states=few(3), outcomes=False)
+    growth = 0.02 + 0.05**2 / (4 * 0.0256)
+
+    def slope(_, a):
+        rate = min(max(a[0], 1e-12) ** -0.5, 1)
+        return 1 / rate - (growth - rate) * a
+
+    solution = solve_ivp(slope, (0, 6), [0.0], dense_output=True, rtol=1e-10, atol=1e-12)
+    price = solution.sol(result["states/horizon"][()])[0]
+    assert_close(result, np.full(3, 0.05 / (2 * 0.0256)), np.minimum(price**-0.5, 1))
+    assert result["certificate/utility"][0] == pytest.approx(-price[0], rel=2e-3)
+
+
+def test_a_scale_for_each_asset_under_limits_separates(tmp_path):
+    """Independent assets with bounds of their own are two problems; one is solved alone."""
+    alone = original("stochastic_volatility")
+    alone["market"]["excess_return"] = {"stocks": 0.075}
+    alone.update(constraints={"long_only": True, "max_weight": 0.8}, states=few(3, wealth=1))
+    both = copy.deepcopy(alone)
+    both["market"].update(
+        assets=["stocks", "gold"],
+        excess_return=[0.075, 0.02],
+        covariance=[[1, 0], [0, 0.04]],
+        volatility_scale={"stocks": "sqrt(variance)"},
+    )
+    both["market"]["factors"]["asset_covariance"] = [[-0.18], [0]]
+    one, two = (run(tmp_path, job, **QUICK, **BRIEF)["decoded"] for job in (alone, both))
+    assert two["weights"][:, 0] == pytest.approx(one["weights"][:, 0], abs=5e-4)
+    assert two["weights"][:, 1] == pytest.approx(0.02 / (4 * 0.04))
+
+
+LINEAR = {
+    "market": {
+        **STOCK,
+        "factors": {
+            "names": ["y"],
+            "mean_reversion": [0.25],
+            "long_run_mean": [0.0],
+            "covariance": [[0.0004]],
+            "loading": [[1.0]],
+            "asset_covariance": [[-0.0025]],
+        },
+    },
+    "investor": {"risk_aversion": 4, "horizon": 8},
+    "states": few(3, factors={"y": [-0.04, 0.04]}),
+    **BRIEF,
+}
+
+
+def as_formulas(drift):
+    job = copy.deepcopy(LINEAR)
+    job["define"] = {"premium": "0.05 + y"}
+    job["market"].update(excess_return={"stocks": "premium"}, rate="1 / 50")
+    job["market"].update(covariance=[[0.0064]], volatility_scale=2)
+    job["market"]["factors"] = {
+        "names": ["y"],
+        "initial": [0],
+        "drift": {"y": drift},
+        "covariance": [[0.0004]],
+        "asset_covariance": [[-0.00125]],
+    }
+    job["investor"] = {"horizon": 8, "terminal_utility": "-1 / (3 * wealth^3)", "income": 0}
+    return job
+
+
+def test_linear_formulas_take_the_linear_kernel_and_the_general_one_agrees(tmp_path):
+    plain, written = run(tmp_path, LINEAR), run(tmp_path, as_formulas("-y / 4"))
+    assert "coefficients" not in written and "closed_form" in written
+    assert written["decoded/weights"][()] == pytest.approx(plain["decoded/weights"][()], abs=1e-12)
+    general = run(tmp_path, as_formulas("-y / if(t < 99, 4, 1)"), **QUICK)
+    assert "coefficients" in general
+    assert_close(general, plain["closed_form/weights"][()])
+
+
+def test_a_result_stands_alone_and_is_the_same_on_two_ranks(tmp_path):
+    job = original("pension_fund")
+    table = tmp_path / "contributions.csv"
+    table.write_text((JOBS / table.name).read_text())
+    sections = {**ROUGH, "states": few(2, surplus=[5, 9]), "certificate": {"max_steps": 64}}
+    one = run(tmp_path, job, **sections, status=3)
+    assert one["coefficients/income"][0] == pytest.approx(1.5 - 6)
+    two = run(tmp_path, job, **sections, status=3, ranks=2, name="two")
+    assert dataset_bytes(one) == dataset_bytes(two)
+    again = run(tmp_path, job, **{**sections, "policy": {"file": "two.h5"}}, status=3, name="again")
+    assert again["reference/weights"][()] == pytest.approx(one["reference/weights"][()])
+    table.unlink()
+    costate("decode", tmp_path / "two.h5", "-o", tmp_path / "decoded.h5", status=3)
+    with h5py.File(tmp_path / "decoded.h5") as decoded:
+        for name in ("decoded/weights", "decoded/weights_error", "define/contributions/value"):
+            assert np.array_equal(decoded[name], one[name])
+
+
+@pytest.mark.parametrize("job", sorted(JOBS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_shipped_jobs_check(job):
+    costate("check", job)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["life_cycle", "pension_fund"])
+def test_the_shipped_savers_are_solved_and_certified(tmp_path, name):
+    costate("run", JOBS / f"{name}.yaml", "-o", tmp_path / "out.h5")
+    with h5py.File(tmp_path / "out.h5") as result:
+        assert result["certificate/gap"][0] < 2e-4
+
+
+HESTON = original("stochastic_volatility")
+REFUSALS = [
+    (SAVER, "investor.income=1 + * t", "investor.income: column 5"),
+    (SAVER, "investor.income=wealth", "may not depend on wealth"),
+    (SAVER, "define={salary: 2, pay: salry}", "salary"),
+    (SAVER, "define={a: b, b: a}", "'a'"),
+    (SAVER, "define={a: max(t, 1)}", "cut by a comma"),
+    (SAVER, "investor.income=log(5 - t)", "investor.income"),
+    (SAVER, "market.rate=0.01 * sqrt(5 - t)", "market.rate must be finite"),
+    (SAVER, "investor.income=-1", "give investor.floor"),
+    (SAVER, "investor.floor=2", "not above investor.floor"),
+    (SAVER, "investor.floor=2 * t", "cannot keep this floor"),
+    (SAVER, "investor.floor=if(t < 5, 0, 0.5)", "must be continuous"),
+    (SAVER, "investor.terminal_utility=wealth^2", "not strictly concave"),
+    (SAVER, "investor.terminal_utility=-(wealth - 5)^2", "not rising"),
+    (SAVER, "investor.terminal_utility=log(wealth - 3)", "not finite"),
+    (SAVER, "investor.utility=log(consumption)", "needs investor.consumption"),
+    (SAVER, "investor.mortality=-t", "must be at least 0"),
+    (SAVER, "investor.bequest=0", "above 0 without consumption"),
+    (SAVER, "harvest.estimator=anchored", "anchored needs power utility"),
+    (SAVER, "policy.train.recipe=paper", "an actor needs power utility"),
+    (SAVER, "decode.method=barrier", "barrier decoder needs power utility"),
+    (SAVER, "costs.proportional=0.001", "trading costs need power utility"),
+    (SAVER, "evaluate=true", "certain returns need power utility"),
+    ({**SAVER, "constraints": {"min_total": 0.5}}, "investor.floor=0.1", "limits cannot keep"),
+    (HESTON, "market.factors.positive=null", "list it in market.factors.positive"),
+    (HESTON, "states.factors=[-0.01, 0.02]", "listed as positive"),
+    (HESTON, "market.factors.drift.variance=0.1 - variance^2", "give today's value of variance"),
+    (HESTON, "market.factors.asset_covariance=[[-0.31]]", "not positive definite"),
+]
+
+
+@pytest.mark.parametrize(("job", "change", "words"), REFUSALS, ids=[r[1] for r in REFUSALS])
+def test_bad_formulas_are_refused(tmp_path, job, change, words):
+    path = tmp_path / "job.yaml"
+    path.write_text(yaml.safe_dump(job))
+    assert words in costate("check", path, "--set", change, status=2).stderr
