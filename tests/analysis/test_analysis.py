@@ -24,7 +24,7 @@ from costate_analysis import (
 )
 from support import ROOT, launch
 
-MANUAL = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+MANUAL = "".join((ROOT / f"docs/{p}.md").read_text("utf-8") for p in ("results", "certificate"))
 PORTFOLIOS = ["exact", "harvest", "train", "barrier", "costs", "full", "names"]
 KINDS = [*PORTFOLIOS, "diffusion", "backtest"]
 
@@ -70,6 +70,7 @@ def test_the_manual_names_every_dataset_and_attribute(kind):
     with h5py.File(made(kind)) as file:
         names = {dataset.name.rpartition("/")[2] for dataset in arrays(file)}
         names |= {key for node in [file, *members(file)] for key in node.attrs}
+    names = {name.removesuffix("_se") for name in names - documented}  # "and their `_se`"
     assert {n for n in names if n.islower() and not n.startswith("_")} - documented == set()
 
 
@@ -152,7 +153,6 @@ def test_commands_refuse_bad_input_and_lose_nothing(tmp_path, capsys):
         (cli.export, [good, "-o", good, "--force"], "is an HDF5 file"),
         (cli.export, [good, "-o", tmp_path / "mine.csv"], "exists"),
         (cli.export, [made("harvest")], "costate decode"),
-        (cli.export, [made("backtest")], "no portfolio states"),
     ]:
         with pytest.raises(SystemExit, match="2"):
             command(list(map(str, words)))

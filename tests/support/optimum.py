@@ -188,8 +188,10 @@ def grid_solution(problem, block, factors, points):
         g = first @ phi
         drifts = block["alpha"] + np.outer(y, block["A"]) + np.outer(g, cross)
         u, worth = best_weights(block, drifts / gamma)
-        c = np.minimum(np.exp(-phi / gamma), problem["max_rate"])
-        return g, u, worth, c, c**p * np.exp(-phi) if problem["max_rate"] else 0 * c
+        if not problem["max_rate"]:
+            return g, u, worth, 0 * g, 0 * g
+        log_rate = np.minimum(-phi / gamma, np.log(problem["max_rate"]))
+        return g, u, worth, np.exp(log_rate), np.exp(p * log_rate - phi)
 
     def rate(_, phi):
         g, _, worth, c, enjoyed = terms(phi)
