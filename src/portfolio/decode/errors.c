@@ -150,6 +150,22 @@ static void add_move(const Decider *decider, double *record, AdjointFields field
         record[decider->row->error_parts[d] + cause] += share * largest[d];
 }
 
+/* The largest change in a weight when the curvature is too small by this share. Where wealth
+ * matters, a wrong consumption rate reaches the weights that way. */
+static double move_with_curvature(const Decider *decider, const double *record, double share) {
+    Hamiltonian other = decider->hamiltonian;
+    double largest = 0, rate = 0;
+    for (size_t i = 0; i < decider->model->assets; i++)
+        decider->other_drift[i] = other.terms.drift[i] / (1 + share);
+    other.terms.drift = decider->other_drift;
+    for (int side = -1; side < 2; side += 2) {
+        if (!move_towards(decider, record, &other, side * OVERSHOOT, &rate)) return INFINITY;
+        for (size_t i = 0; i < decider->model->assets; i++)
+            largest = fmax(largest, fabs(decider->other_weights[i]));
+    }
+    return largest;
+}
+
 /* A critic that has learned little may agree with its earlier self. Its own action is then far from
  * the decoded one, and the decision's error is of second order in that distance. What a wrong
  * consumption rate loses varies with the factors, and so moves the hedge too. */
@@ -170,8 +186,11 @@ static void add_own_miss(const Decider *decider, double *record) {
     rate = share_of_rate(decider, record, record[row->reference.rate] - record[row->qp.rate]);
     record[row->error_parts[DECIDED_CONSUMPTION] + CAUSE_POLICY] +=
         SECOND_ORDER * (pow(miss / size, 2) + rate * rate);
-    if (decider->model->factors)
-        record[row->error_parts[DECIDED_WEIGHTS] + CAUSE_POLICY] += SECOND_ORDER * rate * rate;
+    double *policy = record + row->error_parts[DECIDED_WEIGHTS] + CAUSE_POLICY;
+    if (model_has_twins(decider->model))
+        *policy += move_with_curvature(decider, record, SECOND_ORDER * rate * rate);
+    else if (decider->model->factors)
+        *policy += SECOND_ORDER * rate * rate;
 }
 
 static double total_of(const double *parts, unsigned causes) {

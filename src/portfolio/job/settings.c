@@ -1,5 +1,6 @@
 /* The settings of harvest, decode and improve, whose defaults depend on one another. */
 #include "portfolio/job/parts.h"
+#include "portfolio/model/formulas.h"
 #include "portfolio/train/matching.h"
 
 /* The defaults that depend on other keys. The rest are in the tables. */
@@ -18,6 +19,9 @@ static const double TOTAL_TOLERANCE = 2e-3, NESTED_TOLERANCE = 1e-4;
 
 /* The share of the tolerance that the critic aims to keep its own error within. */
 static const double POLICY_SHARE = 0.4;
+
+/* The same where wealth matters, and training costs far more than the harvest. */
+static const double TWIN_POLICY_SHARE = 0.6;
 
 #define PATH_COUNT(least) .low = (least), .high = MAX_PATHS, .flags = KEY_EVEN
 #define AT(field) offsetof(Settings, field)
@@ -72,7 +76,9 @@ static const Key improve_keys[] = {
     {"epochs", KEY_COUNT, AT(improve.epochs), "500", "of the second round; later ones grow",
      .low = 1, .high = MAX_EPOCHS},
     {"tolerance", KEY_NUMBER, AT(improve.tolerance),
-     .help = "stop when no decision moves more (default 0.4 of the tolerance)", .high = INFINITY},
+     .help = "stop when no decision moves more (default 0.4 of the tolerance; 0.6 where wealth "
+             "matters)",
+     .high = INFINITY},
 };
 const KeyGroup IMPROVE_KEYS = KEY_GROUP("improve", improve_keys);
 
@@ -223,8 +229,10 @@ Status settings_load(Job *job, bool named, double longest_state, Problem *proble
         !experiment && settings->policy != POLICY_EXACT && !job_is_off(job, "improve");
     TRY(job_default(job, "improve.rounds", "%d",
                     job_has(job, "improve") || by_default ? IMPROVE_ROUNDS : 0));
+    bool twins = problem->formulas && !problem->formulas->scale_free;
     TRY(job_default(job, "improve.tolerance", "%.3g",
-                    POLICY_SHARE * fmin(settings->best_harvest.total_tolerance, 0.01)));
+                    (twins ? TWIN_POLICY_SHARE : POLICY_SHARE) *
+                        fmin(settings->best_harvest.total_tolerance, 0.01)));
     TRY(job_fill(job, &IMPROVE_KEYS, settings));
     bool chosen = settings->policy == POLICY_FILE || settings->policy == POLICY_TRAIN;
     settings->improves = chosen && settings->improve.rounds;

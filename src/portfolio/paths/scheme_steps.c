@@ -103,7 +103,7 @@ static void bind_constants(SchemeDraft *draft) {
 static void draft_factors(SchemeDraft *draft, FactorFormulas *factors) {
     const Model *model = draft->scheme->model;
     const Formulas *formulas = model->problem->formulas;
-    Formula years[MAX_FACTORS];
+    Formula years[MAX_FACTORS] = {0};
     for (size_t j = 0; j < model->factors; j++) factors->now[j] = FIELD(STATE, 1 + j);
     for (size_t j = 0; j < model->factors; j++) {
         Formula slope = FORMULA_ZERO;
@@ -247,7 +247,8 @@ static void draft_free_critic(SchemeDraft *draft, FactorFormulas *factors, Formu
  * shifted by p s with s = G^T slope, and the pass back goes through that shift. */
 static void draft_scale_free(SchemeDraft *draft, FactorFormulas *factors) {
     size_t k = draft->scheme->model->factors;
-    Formula slopes[MAX_FACTORS], hedges[MAX_FACTORS], shifts[MAX_FACTORS], normals[MAX_FACTORS];
+    Formula slopes[MAX_FACTORS] = {0}, hedges[MAX_FACTORS] = {0}, shifts[MAX_FACTORS] = {0};
+    Formula normals[MAX_FACTORS] = {0};
     draft_free_critic(draft, factors, slopes);
     emit(draft, PROGRAM_CONSUMPTION, OF("c"));
     draft_portfolio(draft, factors, hedges);
@@ -283,7 +284,7 @@ static void draft_resources(SchemeDraft *draft, const FactorFormulas *factors) {
     double times[INCOME_POINTS + 1], values[INCOME_POINTS + 1], state[MAX_STATE_SIZE] = {1};
     double dt = problem->investor.horizon / INCOME_POINTS, peak = 0, peak_time = 0;
     double interest = fmax(critic->growth + (consumes ? INCOME_PREMIUM : 0), 1e-3);
-    Formula centre[MAX_FACTORS], table = FORMULA_ZERO;
+    Formula centre[MAX_FACTORS] = {0}, table = FORMULA_ZERO;
     for (size_t j = 0; j < problem->market.factors; j++) {
         double place = critic->centre[j];
         state[STATE_FACTORS + j] = problem->formulas->positive[j] ? exp(place) : place;
@@ -370,7 +371,7 @@ static void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors)
     BIND("twin", FIELD(TWIN, m + 1));
     LET("fall", "own - other");
     LET("per_gap", "1 / (x - twin)");
-    Formula slopes[MAX_COSTATES];
+    Formula slopes[MAX_COSTATES] = {0};
     for (size_t f = m; f-- > 0;) {
         BIND("own", FIELD(SAMPLE, f));
         BIND("other", FIELD(TWIN, f));
@@ -477,7 +478,8 @@ static void draft_ledger(SchemeDraft *draft, const FactorFormulas *factors, cons
                          const Formula *normals) {
     const Model *model = draft->scheme->model;
     size_t m = model->costates;
-    Formula kappa[MAX_COSTATES], deflator = BIND("deflator", FIELD(STATE, m + SCHEME_DEFLATOR));
+    Formula kappa[MAX_COSTATES] = {0},
+            deflator = BIND("deflator", FIELD(STATE, m + SCHEME_DEFLATOR));
     BIND("gap", draft_step_gap(draft, factors));
     emit(draft, PROGRAM_STEP, OF("value + weight * gap"));
     for (size_t f = 0; f < m; f++) {
@@ -524,7 +526,7 @@ static void draft_wealth_critic(SchemeDraft *draft, FactorFormulas *factors) {
 /* Income and consumption come at the middle of the step, and are carried back to its start. */
 static void draft_wealth(SchemeDraft *draft, FactorFormulas *factors) {
     const Formulas *formulas = draft->scheme->model->problem->formulas;
-    Formula hedges[MAX_COSTATES] = {0}, normals[MAX_COSTATES];
+    Formula hedges[MAX_COSTATES] = {0}, normals[MAX_COSTATES] = {0};
     BIND("inflow", at(draft, formulas->inflow, "mid", "0", factors->middle));
     BIND("income", at(draft, formulas->income, "mid", "0", factors->middle));
     BIND("floor", at(draft, formulas->floor, "mid", "0", factors->middle));

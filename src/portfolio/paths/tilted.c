@@ -5,6 +5,9 @@
 #include "portfolio/paths/formula_walk.h"
 #include "portfolio/paths/grid.h"
 
+/* With fewer, a saver's wealth crosses a limit's reach within a step. */
+enum { LEAST_TWIN_STEPS = 20 };
+
 static void free_tape(void *walk) {
     arena_free(&((TiltedWalk *)walk)->tape);
 }
@@ -81,7 +84,8 @@ size_t tilted_least_steps(const Model *model) {
 
 size_t tilted_steps(const Model *model, const Critic *critic, double horizon) {
     size_t steps = grid_steps(critic->scales, horizon);
-    return size_max(model_has_twins(model) ? 2 * steps : steps, tilted_least_steps(model));
+    return size_max(model_has_twins(model) ? size_max(2 * steps, LEAST_TWIN_STEPS) : steps,
+                    tilted_least_steps(model));
 }
 
 void tilted_scatter(TiltedWalk *walk, RandomStream stream, size_t first) {
