@@ -282,3 +282,13 @@ def test_bad_formulas_are_refused(tmp_path, job, change, words):
     path = tmp_path / "job.yaml"
     path.write_text(yaml.safe_dump(job))
     assert words in costate("check", path, "--set", change, status=2).stderr
+
+
+def test_an_added_factor_moves_with_the_others_through_the_assets(tmp_path):
+    added = {"names": ["pay"], "initial": {"pay": 0, "factor_1": 0}, "drift": {"pay": 0}}
+    added.update(covariance=[[0.01]], asset_covariance=[[0.004], [0.002]])
+    market = {"generate": {"kind": "lko", "assets": 2}, "factors": added}
+    job = {"market": market, "investor": {"risk_aversion": 3, "horizon": 1}, "states": few(1)}
+    joint = run(tmp_path, job, **BRIEF)["market/joint_covariance"][()]
+    assert joint[3] == pytest.approx([0.004, 0.002, joint[2, 3], 0.01])
+    assert joint[2, 3] != 0 and np.linalg.inv(joint)[2, 3] == pytest.approx(0, abs=1e-8)

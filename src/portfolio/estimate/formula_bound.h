@@ -1,6 +1,6 @@
 /* The certificate under formulas, from today's state: each policy's expected utility by tilted
  * paths on three grids, and the critic's distance from the optimum by the ledger of
- * paths/scheme_steps.c. A gap is that distance over what a unit more of yearly return on all wealth
+ * paths/scheme_ledger.c. A gap is that distance over what a unit more of yearly return on all wealth
  * would add. */
 #pragma once
 

@@ -1,8 +1,7 @@
 /* A scheme's variables, its way back, and its programs. */
-#include "portfolio/paths/scheme.h"
-
 #include <string.h>
 
+#include "portfolio/paths/scheme_draft.h"
 #include "portfolio/policy/critic.h"
 
 static Status add_variables(FormulaGraph *graph, Scheme *scheme, size_t *clock) {

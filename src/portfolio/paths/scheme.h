@@ -5,7 +5,7 @@
  *
  *     state -FEATURES-> network -> heads -TERMS-> QP -> exposures -TILT, STEP-> the next state
  *
- * scheme_steps.c has the mathematics. */
+ * scheme_steps.c, scheme_critic.c and scheme_ledger.c have the mathematics. */
 #pragma once
 
 #include "portfolio/model/formulas.h"
@@ -96,26 +96,3 @@ static inline void scheme_run(const Scheme *scheme, SchemeProgram program, Doubl
 
 /* scheme_basis.c */
 Status scheme_find_basis(Arena *arena, const Model *model, FormulaGraph *graph, SchemeBasis *basis);
-
-/* scheme_steps.c fills in the formulas of the way forward, and scheme.c those of the way back. */
-enum { SCHEME_MOST = 512 };
-
-typedef struct {
-    const Scheme *scheme;
-    const Critic *critic;
-    FormulaGraph *graph;
-    FormulaScope *scope;
-    Formula clock[CLOCKS];
-    Formula outputs[PROGRAMS][SCHEME_MOST];
-    size_t counts[PROGRAMS];
-    /* J gains a term of mean zero, of which only the gradient counts: these times fixed prices. */
-    Formula hedged[MAX_COSTATES], hedge_prices[MAX_COSTATES];
-    Formula reward, last; /* what a step adds to J, and the horizon */
-    Status status;
-} SchemeDraft;
-
-void scheme_draft(SchemeDraft *draft);
-
-static inline Formula scheme_field(const SchemeDraft *draft, SchemeGroup group, size_t index) {
-    return formula_variable(draft->graph, draft->scheme->first[group] + index);
-}

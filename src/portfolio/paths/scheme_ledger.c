@@ -1,0 +1,82 @@
+/* The dual bound under formulas, step by step. */
+#include "portfolio/paths/scheme_draft.h"
+
+/* Fenchel's gap  max_z (U(z) - price z) - (U(amount) - price amount)  over z > 0, with U read at
+ * base + z. Newton's method in the logarithms finds z, in one step for power utility. */
+static Formula fenchel_gap(SchemeDraft *draft, const Formula *utility, const char *time,
+                           const Formula *factors) {
+    LET("z", "amount");
+    for (int turn = 0; turn < 4; turn++) {
+        BIND("slope", draft_at(draft, utility[UTILITY_SLOPE], time, "base + z", factors));
+        BIND("bend", draft_at(draft, utility[UTILITY_CURVATURE], time, "base + z", factors));
+        LET("z", "z * exp(min(max(log(slope / price) * slope / (-z * bend), -4), 2))");
+    }
+    BIND("best", draft_at(draft, utility[UTILITY_VALUE], time, "base + z", factors));
+    BIND("own", draft_at(draft, utility[UTILITY_VALUE], time, "base + amount", factors));
+    return OF("max(best - own - price * (z - amount), 0)");
+}
+
+/* What the step's consumption, and a death within it, add to the gap. Binds the deflator of what is
+ * invested. A limit on consumption has the multiplier  mu = U'(c) / V_X - 1. */
+static Formula draft_step_gap(SchemeDraft *draft, const FactorFormulas *factors) {
+    const Problem *problem = draft->scheme->model->problem;
+    const Formulas *formulas = problem->formulas;
+    LET("gap", "0");
+    if (problem->investor.bequest_at_death > 0) {
+        LET("base", "floor");
+        LET("amount", "x");
+        BIND("slope", draft_at(draft, formulas->terminal[UTILITY_SLOPE], "mid", "base + x",
+                               factors->middle));
+        LET("paid", "max(bequest_at_death * deaths, 1e-200)");
+        LET("price", "min(slope, deflator / (2 * paid))");
+        LET("deflator", "deflator - paid * price");
+        BIND("lost", fenchel_gap(draft, formulas->terminal, "mid", factors->middle));
+        LET("gap", "paid * lost");
+    }
+    if (!problem->investor.consumes) return OF("gap");
+    BIND("slope", draft_at(draft, formulas->utility[UTILITY_SLOPE], "mid", "c", factors->middle));
+    LET("mu", "slope / marginal - 1");
+    LET("deflator", "deflator / (1 + mu * if(mu > 0, most, least))");
+    LET("slack", "mu * (if(mu > 0, max(income, 0) + spendable * most, spendable * least) - c)");
+    LET("base", "0");
+    LET("amount", "c");
+    LET("price", "deflator * carried * (1 + mu) / flow");
+    BIND("lost", fenchel_gap(draft, formulas->utility, "mid", factors->middle));
+    return OF("gap + flow * lost + deflator * carried * max(slack, 0)");
+}
+
+/* The dual bound. The critic defines a fictitious market (Cvitanic and Karatzas), whose deflator
+ * has the price of risk  kappa = e / tolerance - G^T H,  and the rate r + (u.alpha - e.kappa),
+ * which is the most that the limits allow at the QP's solution. No feasible policy beats the
+ * critic's by more than the sum of Fenchel's gaps at that deflator; income cancels. `worth` is what
+ * J would gain from a unit more of yearly return on all wealth. */
+void draft_ledger(SchemeDraft *draft, const FactorFormulas *factors, const Formula *hedges,
+                  const Formula *normals) {
+    const Model *model = draft->scheme->model;
+    size_t m = model->costates;
+    Formula kappa[MAX_COSTATES] = {0},
+            deflator = BIND("deflator", FIELD(STATE, m + SCHEME_DEFLATOR));
+    BIND("gap", draft_step_gap(draft, factors));
+    draft_emit(draft, PROGRAM_STEP, OF("value + weight * gap"));
+    for (size_t f = 0; f < m; f++) {
+        BIND("e", factors->loading[f]);
+        BIND("hedge", hedges[f]);
+        kappa[f] = OF("e / tolerance - hedge");
+    }
+    BIND("priced", draft_dot(draft, kappa, factors->loading, m));
+    BIND("risk", draft_dot(draft, kappa, kappa, m));
+    BIND("shock", draft_dot(draft, kappa, normals, m));
+    draft_emit(
+        draft, PROGRAM_STEP,
+        OF("deflator * exp(-(rate + (growth - rate - priced) / leverage + risk / 2) * dt - shock "
+           "* sqrt(dt))"));
+    BIND("worth", FIELD(STATE, m + SCHEME_WORTH));
+    draft_emit(draft, PROGRAM_STEP,
+               OF("worth + weight * deflator * abs((x + invested) / 2 + floor) * dt"));
+    BIND("deflator", deflator);
+    BIND("base", draft_at(draft, model->problem->formulas->floor, "horizon", "0", factors->now));
+    LET("amount", "x");
+    LET("price", "deflator / (bequest * discount)");
+    BIND("lost", fenchel_gap(draft, model->problem->formulas->terminal, "horizon", factors->now));
+    draft->last = OF("weight * if(bequest, bequest * discount * lost, deflator * x)");
+}
