@@ -84,7 +84,7 @@ class Bench:
             today = file["investor"].attrs["wealth"], file["market/initial"][()].sum()
             found = {name: data[()] for name, data in file["certificate"].items()}
         script = f"import sys; sys.path.insert(0, {str(self.reference)!r}){VALUE}"
-        value = float(timed(sys.executable, "-c", script, CASES[case], *today)[2])
+        value = float(timed(self.reference / "python", "-c", script, CASES[case], *today)[2])
         above = (value - found["upper"]) / found["upper_se"]
         below = (found["utility"][0] - value) / found["utility_se"][0]
         outside = max(above, below, 0)
