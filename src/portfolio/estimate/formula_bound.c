@@ -17,7 +17,10 @@ static const double ROUNDING = 1e-7;
  */
 static const double CORRECTION_SHARE = 0.1;
 
-/* A gap below this yearly return has no tails worth judging. */
+/* A value whose noise is below this share of X V_X has no tails worth judging. */
+static const double NEGLIGIBLE_NOISE = 1e-4;
+
+/* Nor has a gap below this yearly return. */
 static const double NEGLIGIBLE_GAP = 1e-8;
 
 /* A row for each policy's value on each grid, from the finest; and one more. In the first pass that
@@ -49,7 +52,8 @@ static Moments add_pairs(const BoundSampler *sampler, const double *lanes, doubl
 static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, BoundTally *tally) {
     TiltedWalk *walk = sampler->walks[p];
     const Model *model = walk->critic.model;
-    const FormulaWalk *own = walk->formulas;
+    FormulaWalk *own = walk->formulas;
+    own->valuing = true;
     TRY(tilted_start(walk, sampler->state, sampler->shocks.steps >> grid, (size_t)2 * BLOCK_PAIRS));
     SIMD(tilted_forward)(walk, &sampler->shocks);
     Moments tails = add_pairs(sampler, walk->value, tally->sums[p][grid]);
@@ -134,9 +138,10 @@ static double read_values(const BoundSampler *sampler, const BoundTally *tally,
         double correction = value - replicates_mean(tally->sums[p][0], REPLICATES, REPLICATES);
         double step = fabs(value - extrapolate(tally, p, 1, REPLICATES)) +
                       CORRECTION_SHARE * fabs(correction);
-        double error = hypot(replicates_error(without, REPLICATES), step);
-        found->heavy[p] = !isfinite(error) || (moments_largest_share(tally->tails[p]) > 0.8 &&
-                                               error > 1e-4 * fabs(price));
+        double sampling = replicates_error(without, REPLICATES), error = hypot(sampling, step);
+        bool dominated = moments_largest_share(tally->tails[p]) > 0.8;
+        found->heavy[p] =
+            !isfinite(error) || (dominated && sampling > NEGLIGIBLE_NOISE * fabs(price));
         found->utility[p] =
             found->heavy[p] ? NAN : unit * value + (logarithmic ? price * log(wealth) : 0);
         found->utility_se[p] = found->heavy[p] ? NAN : unit * hypot(error, ROUNDING * value);
@@ -207,8 +212,14 @@ Status formula_bound_find(Run *run, const char *stage, const Policy *critic, con
     size_t count = sampler.count,
            rough = tilted_steps(model, critic->critic, sampler.state[STATE_HORIZON]);
     size_t steps = 4 * size_max(divide_up(settings->steps, 4), 2 * rough);
-    TRY(run_pass(run, stage, &sampler, steps, &tally, bound));
-    double marginal = read_values(&sampler, &tally, found), worth = NAN;
+    size_t first_pairs = sampler.pairs;
+    double marginal = NAN, worth = NAN;
+    for (;; sampler.pairs *= 4) {
+        TRY(run_pass(run, stage, &sampler, steps, &tally, bound));
+        marginal = read_values(&sampler, &tally, found);
+        if (!found->heavy[0] || sampler.pairs >= MOST_PATH_GROWTH * first_pairs) break;
+    }
+    sampler.pairs = first_pairs;
     TRY(shard_agree(
         tilted_create_of_kind(&scratch, model, critic->critic, SCHEME_LEDGER, &sampler.walks[0])));
     sampler.count = 1;

@@ -8,6 +8,7 @@ enum {
     HARVEST_STEPS = 16,
     TILTED_STEPS = 8,
     FIRST_PATHS = 128,
+    FIRST_TWIN_PATHS = 256,
     LEAST_OUTER_PATHS = 32,
     PATHS_AN_OUTER_PATH = 8,
     FIRST_INNER_PATHS = 4,
@@ -195,6 +196,8 @@ static Status harvest_load(Job *job, bool experiment, double years, Problem *pro
     bool tilted = settings->harvest.estimator == TILTED;
     TRY(job_default(job, "harvest.steps", "%zu",
                     tilted ? TILTED_STEPS : steps_default(market, years, HARVEST_STEPS)));
+    if (problem->formulas && !problem->formulas->scale_free && !job_has(job, "harvest.max_paths"))
+        TRY(job_default(job, "harvest.paths", "%d", FIRST_TWIN_PATHS));
     TRY(choose_budget(job, market, settings));
     TRY(check_budget(job, market, &settings->harvest));
     if (!tilted) JOB_TRY(job, "harvest.steps", steps_check(market, years, settings->harvest.steps));

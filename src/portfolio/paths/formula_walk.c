@@ -122,6 +122,7 @@ static void fill_clocks(const TiltedWalk *walk) {
                       2;
         double decay = (problem->investor.discount + hazard) * dt;
         clock[CLOCK_STEP] = dt;
+        clock[CLOCK_VALUING] = walk->formulas->valuing;
         clock[CLOCK_DISCOUNT] = discount;
         clock[CLOCK_FLOW] = discount * dt * (decay == 0 ? 1 : -expm1(-decay) / decay);
         clock[CLOCK_DEATHS] = hazard * clock[CLOCK_FLOW];

@@ -13,6 +13,7 @@ struct FormulaWalk {
     Scheme scheme;
     Stretched *stretched; /* solves the QP in place of the faces, if the scheme has stretches */
     size_t lanes;
+    bool valuing;    /* see CLOCK_VALUING */
     double deflator; /* a ledger's at the start, which the caller sets */
     /* A node's fields on the tape: the state, and from these offsets the rest. */
     size_t terms, exposures, tilt, node_size;

@@ -11,9 +11,10 @@
 #include "portfolio/model/formulas.h"
 #include "portfolio/model/model.h"
 
-/* One value for a whole block. The last three are D at the step's start, and the integrals over the
- * step of D and of D times the mortality. */
-enum { CLOCK_NOW, CLOCK_STEP, CLOCK_DISCOUNT, CLOCK_FLOW, CLOCK_DEATHS, CLOCKS };
+/* One value for a whole block. The first is 1 where the tilt should serve J, and not V_X. The last
+ * three are D at the step's start, and the integrals over the step of D and of D times the
+ * mortality. */
+enum { CLOCK_VALUING, CLOCK_NOW, CLOCK_STEP, CLOCK_DISCOUNT, CLOCK_FLOW, CLOCK_DEATHS, CLOCKS };
 
 /* Only the first kind has a way back, and twins where wealth matters. A ledger also carries the
  * dual bound. The last kind has no tilt. */

@@ -191,6 +191,7 @@ void draft_wealth_critic(SchemeDraft *draft, FactorFormulas *factors) {
     Formula slopes[MAX_FACTORS];
     if (formulas->scale_free) {
         draft_free_critic(draft, factors, slopes);
+        LET("resources", "x");
         LET("level", "wanted * x");
         LET("marginal", "level^-gamma");
         return;

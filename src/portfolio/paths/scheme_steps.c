@@ -195,12 +195,14 @@ static void draft_scale_free(SchemeDraft *draft, FactorFormulas *factors) {
 }
 
 /* Twins share the tilt  theta = (1 + X V_XX / V_X) e + G^T H,  under which X V_X has no noise. It
- * is not differentiated. Binds the shock to log wealth, and leaves the shifted normals. */
+ * is not differentiated. For J the 1 becomes X / M. Binds the shock to log wealth, and leaves the
+ * shifted normals. */
 static void draft_tilt(SchemeDraft *draft, const FactorFormulas *factors, const Formula *hedges,
                        Formula *normals) {
     const Scheme *scheme = draft->scheme;
     size_t m = scheme->model->costates, first = scheme->basis.size + scheme->stretches;
-    LET("lean", "1 - 1 / tolerance");
+    BIND("valuing", draft->clock[CLOCK_VALUING]);
+    LET("lean", "if(valuing, x / resources, 1) - 1 / tolerance");
     if (scheme->twins) {
         draft_emit(draft, PROGRAM_TERMS, OF("lean"));
         BIND("lean", FIELD(TERMS, first));
