@@ -16,7 +16,7 @@ QUICK = {"policy": {"train": {"epochs": 150}}, "improve": {"epochs": 100}}
 ROUGH = {
     "policy": {"train": {"epochs": 10}},
     "improve": {"rounds": 1, "epochs": 5, "states": 2},
-    "harvest": {"max_paths": 128},
+    "tolerance": 0.01,
 }
 STOCK = {"rate": 0.02, "excess_return": {"stocks": 0.05}, "covariance": [[0.0256]]}
 SAVER = {"market": STOCK, "investor": {"risk_aversion": 3, "horizon": 10, "income": 1}}
@@ -219,14 +219,15 @@ def test_a_result_stands_alone_and_is_the_same_on_two_ranks(tmp_path):
     table = tmp_path / "contributions.csv"
     table.write_text((JOBS / table.name).read_text())
     sections = {**ROUGH, "states": few(2, surplus=[5, 9]), "certificate": {"max_steps": 64}}
-    one = run(tmp_path, job, **sections, status=3)
+    one = run(tmp_path, job, **sections)
     assert one["coefficients/income"][0] == pytest.approx(1.5 - 6)
-    two = run(tmp_path, job, **sections, status=3, ranks=2, name="two")
+    assert one["certificate/utility"][0] < 0
+    two = run(tmp_path, job, **sections, ranks=2, name="two")
     assert dataset_bytes(one) == dataset_bytes(two)
-    again = run(tmp_path, job, **{**sections, "policy": {"file": "two.h5"}}, status=3, name="again")
+    again = run(tmp_path, job, **{**sections, "policy": {"file": "two.h5"}}, name="again")
     assert again["reference/weights"][()] == pytest.approx(one["reference/weights"][()])
     table.unlink()
-    costate("decode", tmp_path / "two.h5", "-o", tmp_path / "decoded.h5", status=3)
+    costate("decode", tmp_path / "two.h5", "-o", tmp_path / "decoded.h5")
     with h5py.File(tmp_path / "decoded.h5") as decoded:
         for name in ("decoded/weights", "decoded/weights_error", "define/contributions/value"):
             assert np.array_equal(decoded[name], one[name])

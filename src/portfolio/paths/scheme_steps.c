@@ -260,7 +260,8 @@ static void draft_wealth(SchemeDraft *draft, FactorFormulas *factors) {
     BIND("enjoyed", draft_at(draft, formulas->utility[0], "mid", "c", factors->middle));
     BIND("estate", draft_at(draft, formulas->terminal[0], "mid",
                             "floor + (x + invested) / 2 * (dt / carried)", factors->middle));
-    draft->reward = OF("weight * (consumes * flow * enjoyed + bequest_at_death * deaths * estate)");
+    draft->reward =
+        OF("weight * (if(consumes, flow * enjoyed, 0) + bequest_at_death * deaths * estate)");
     BIND("estate",
          draft_at(draft, formulas->terminal[0], "horizon", "last_floor + x", factors->now));
     draft->last = OF("bequest * discount * weight * estate");
