@@ -1,7 +1,7 @@
 /* The certificate under formulas, from today's state: each policy's expected utility by tilted
  * paths on three grids, and the critic's distance from the optimum by the ledger of
- * paths/scheme_ledger.c. A gap is that distance over what a unit more of yearly return on all wealth
- * would add. */
+ * paths/scheme_ledger.c. A gap is that distance over what a unit more of yearly return on all
+ * wealth would add. */
 #pragma once
 
 #include "portfolio/estimate/bound.h"
