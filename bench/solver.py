@@ -149,6 +149,21 @@ def beside_jax(engine: Engine) -> None:
         print_row(case, theirs, ours, theirs / ours)
 
 
+def path_step(engine: Engine) -> None:
+    """What more paths add to an evaluation of the critic's and the myopic policy."""
+    print_header("A path step under the QP", "Case", "Microseconds")
+    job, sets = default_jobs(engine)["affine100x5"]
+    sets += ("states={count: 1}", "certificate=false", "outcomes=false")
+    costs = []
+    for paths in (2048, 32768):
+        seconds = cpu_seconds(engine, job, *sets, f"evaluate={{paths: {paths}, tolerance: 0}}")
+        with h5py.File(engine.folder / "scratch.h5") as result:
+            evaluation = result["evaluation"]
+            costs.append((seconds, evaluation.attrs["path_steps"] * len(evaluation["policy"])))
+    seconds, steps = np.diff(costs, axis=0)[0]
+    print_row("affine100x5", float(1e6 * seconds / steps))
+
+
 def predicted_seconds(engine: Engine, job: Path, sets: tuple[str, ...]) -> float:
     words = [str(engine.program), "check", str(job), *(f"--set={word}" for word in sets)]
     text = subprocess.run(words, capture_output=True, text=True, check=True).stdout
@@ -170,6 +185,7 @@ if __name__ == "__main__":
         known_returns,
         certificates,
         beside_jax,
+        path_step,
         ranks_and_estimates,
     )
     main(__doc__, {section.__name__: section for section in sections})
