@@ -13,10 +13,8 @@ from .sweep import Entry, alike, differing_keys, enter
 from .words import MISSING, number, small
 
 _ERRORS = ("sampling", "time step", "actor", "total")
-_BUDGET_KEYS = ("tolerance", "improve.tolerance") + tuple(
-    f"harvest.{key}"
-    for key in ("paths", "outer_paths", "inner_paths", "max_paths", "steps", "tolerance")
-)
+_HARVEST_KEYS = ("paths", "outer_paths", "inner_paths", "max_paths", "steps", "tolerance")
+_BUDGET_KEYS = ("tolerance", "improve.tolerance", *(f"harvest.{key}" for key in _HARVEST_KEYS))
 _MOST_KEYS, _LONGEST_VALUE = 8, 40
 
 
