@@ -89,6 +89,16 @@ def test_a_rate_series_makes_returns_excess(tmp_path):
         assert_allclose(ours[name], want[name], atol=1e-12)
 
 
+def test_a_rate_series_can_be_the_short_rate(tmp_path):
+    rate, series = bills(tmp_path)
+    job = write_job(tmp_path, {"returns": "total.csv", "predictors": PREDICTOR, "rate": series})
+    brief = ("market.rate=y", "states={count: 1}", "certificate=false", "outcomes=false")
+    costate("run", job, "-o", tmp_path / "short.h5", *(f"--set={word}" for word in brief))
+    with h5py.File(tmp_path / "short.h5") as result:
+        assert_allclose(result["coefficients/rate"], result["states/factors"][:, 0])
+        assert rate.min() <= result["coefficients/rate"][0] <= rate.max()
+
+
 def test_a_rate_series_pays_the_backtests_cash(tmp_path):
     rate, series = bills(tmp_path)
     rules = {"window": 60, "max_weight": 1e-9, "forecast": {"method": "model"}, "resamples": 20}

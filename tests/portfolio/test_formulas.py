@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
+from diffusion_support import sit_briefly
 from oracles import dataset_bytes, run
 from scipy.integrate import quad, solve_ivp
 from support import ROOT, costate
@@ -214,7 +215,7 @@ def test_linear_formulas_take_the_linear_kernel_and_the_general_one_agrees(tmp_p
     assert_close(general, plain["closed_form/weights"][()])
 
 
-def test_a_result_stands_alone_and_is_the_same_on_two_ranks(tmp_path):
+def test_a_result_stands_alone_and_is_the_same_on_two_ranks_or_interrupted(tmp_path):
     job = original("pension_fund")
     table = tmp_path / "contributions.csv"
     table.write_text((JOBS / table.name).read_text())
@@ -224,6 +225,12 @@ def test_a_result_stands_alone_and_is_the_same_on_two_ranks(tmp_path):
     assert one["certificate/utility"][0] < 0
     two = run(tmp_path, job, **sections, ranks=2, name="two")
     assert dataset_bytes(one) == dataset_bytes(two)
+    command, stops = ["run", tmp_path / "out.yaml", "-o", tmp_path / "parts.h5"], 0
+    while (status := sit_briefly(command, after=0.1)) == 75:
+        stops += 1
+    assert (status, stops > 0) == (0, True)
+    with h5py.File(tmp_path / "parts.h5") as parts:
+        assert dataset_bytes(parts) == dataset_bytes(one)
     again = run(tmp_path, job, **{**sections, "policy": {"file": "two.h5"}}, name="again")
     assert again["reference/weights"][()] == pytest.approx(one["reference/weights"][()])
     table.unlink()
