@@ -16,7 +16,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 option(COSTATE_WERROR "Treat compiler warnings as errors" OFF)
 option(COSTATE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wvla -fno-math-errno $<$<BOOL:${COSTATE_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -fno-math-errno -fno-trapping-math
+  $<$<BOOL:${COSTATE_WERROR}>:-Werror>)
 if(COSTATE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)

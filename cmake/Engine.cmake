@@ -15,7 +15,7 @@ function(costate_simd_variant name bytes)
   add_library(costate_${name} OBJECT ${simd_sources})
   target_link_libraries(costate_${name} PRIVATE costate_options)
   target_compile_definitions(costate_${name} PRIVATE SIMD_VARIANT=${name} SIMD_BYTES=${bytes})
-  target_compile_options(costate_${name} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  target_compile_options(costate_${name} PRIVATE -ffp-contract=fast ${ARGN})
   target_sources(costate_engine PRIVATE $<TARGET_OBJECTS:costate_${name}>)
 endfunction()
 

@@ -65,23 +65,35 @@ static void roll(RollingCovariance *self) {
                 (int)width);
 }
 
+static void square_row(size_t width, const double *restrict row, const double *restrict centres,
+                       const double *restrict scales, double *restrict squares,
+                       double *restrict fourths) {
+    for (size_t i = 0; i < width; i++) {
+        double z = (filled(row[i]) - centres[i]) * scales[i];
+        squares[i] = z * z;
+        fourths[i] += squares[i] * squares[i];
+    }
+}
+
 /* The mean over t of |z_t|^4, where z is x less its mean, times the scales. `own` gets the part
- * that comes from the diagonal of z z^T. */
+ * that comes from the diagonal of z z^T. Whole rows are read, with a scale of 0 outside the window.
+ */
 static double fourth_moment(const RollingCovariance *self, const Window *window, const double *mean,
                             double *own) {
-    int count = (int)window->count;
-    double total = 0, *squares = self->block;
-    *own = 0;
-    for (size_t t = window->first; t < window->end; t++) {
-        const double *row = self->panel + t * self->width;
-        for (size_t i = 0; i < window->count; i++) {
-            double z = (row[window_column(window, i)] - mean[i]) * self->scales[i];
-            squares[i] = z * z;
-        }
-        double square = cblas_dasum(count, squares, 1);
-        total += square * square;
-        *own += cblas_ddot(count, squares, 1, squares, 1) / (double)self->length;
+    size_t width = self->width;
+    double *centres = self->block, *scales = centres + width, *fourths = scales + width;
+    double *squares = fourths + width, total = 0;
+    memset(self->block, 0, 3 * width * sizeof(double));
+    for (size_t i = 0; i < window->count; i++) {
+        centres[window_column(window, i)] = mean[i];
+        scales[window_column(window, i)] = self->scales[i];
     }
+    for (size_t t = window->first; t < window->end; t++) {
+        square_row(width, self->panel + t * width, centres, scales, squares, fourths);
+        double square = cblas_dasum((int)width, squares, 1);
+        total += square * square;
+    }
+    *own = cblas_dasum((int)width, fourths, 1) / (double)self->length;
     return total / (double)self->length;
 }
 

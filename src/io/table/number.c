@@ -179,6 +179,7 @@ bool number_is_missing(const char *text) {
     static const char *const SPELLINGS[] = {
         "",   "nan",  "na", "n/a", "#n/a", "#n/a n/a", "<na>", "null",   "none",   ".",  "-",
         "--", "n.a.", "nd", "n/d", "nat",  "#nv",      "#na",  "\u2013", "\u2014", "..", "..."};
+    if (*text && (is_digit(text[0]) || is_digit(text[1]))) return false;
     for (size_t i = 0; i < LENGTH(SPELLINGS); i++)
         if (strcasecmp(text, SPELLINGS[i]) == 0) return true;
     return false;
