@@ -19,7 +19,7 @@
 
 enum { CRITIC_TIME_INPUTS = 3, CRITIC_WEALTH_INPUTS = 3 };
 
-/* The network's sizes. Under formulas there are more of each, after those above: scheme_critic.c. */
+/* The network's sizes. Formulas add more of each, after those above: see scheme_critic.c. */
 size_t critic_inputs(const Problem *problem);
 size_t critic_outputs(const Problem *problem);
 
