@@ -1,7 +1,5 @@
 #include "backtest/decay.h"
 
-#include <string.h>
-
 static const double MOST_PERSISTENT = 1 - 1e-6;
 
 Status decay_create(Arena *arena, size_t assets, Decay *decay) {
@@ -9,40 +7,6 @@ Status decay_create(Arena *arena, size_t assets, Decay *decay) {
                           &decay->pairs};
     for (size_t v = 0; v < LENGTH(vectors); v++) TRY(NEW(arena, *vectors[v], assets));
     return OK;
-}
-
-/* Adds the squares of the differences a - b that are known, and their number. */
-static void add_gaps(size_t n, const double *restrict a, const double *restrict b,
-                     double *restrict squares, double *restrict counts) {
-    for (size_t i = 0; i < n; i++) {
-        double gap = a[i] - b[i], known = isnan(gap) ? 0 : gap;
-        squares[i] += known * known;
-        counts[i] += isnan(gap) ? 0.0 : 1.0;
-    }
-}
-
-static void add_values(size_t n, const double *restrict row, double *restrict sums,
-                       double *restrict counts) {
-    for (size_t i = 0; i < n; i++) {
-        sums[i] += isnan(row[i]) ? 0 : row[i];
-        counts[i] += isnan(row[i]) ? 0.0 : 1.0;
-    }
-}
-
-/* Leaves each name's mean, and its sums of squared deviations and (in `spread`) of squared steps.
- */
-static void add_up(Decay *decay, const double *values, size_t n, Window rows) {
-    double *sums[] = {decay->mean, decay->spread, decay->counts, decay->squares, decay->pairs};
-    for (size_t v = 0; v < LENGTH(sums); v++) memset(sums[v], 0, n * sizeof(double));
-    for (size_t row = rows.first; row < rows.end; row++)
-        add_values(n, values + row * n, decay->mean, decay->counts);
-    for (size_t i = 0; i < n; i++) decay->mean[i] /= fmax(decay->counts[i], 1);
-    memset(decay->counts, 0, n * sizeof(double));
-    for (size_t row = rows.first; row < rows.end; row++) {
-        const double *now = values + row * n;
-        add_gaps(n, now, decay->mean, decay->squares, decay->counts);
-        if (row > rows.first) add_gaps(n, now, now - n, decay->spread, decay->pairs);
-    }
 }
 
 /* f: the variance of the mean of `count` values of an AR(1), as a share of its own. */
@@ -84,7 +48,7 @@ static void shrink_means(Decay *decay, size_t n) {
 
 void decay_fit(Decay *decay, const double *values, size_t assets, Window rows, double half_life) {
     double count = 0, squares = 0, pairs = 0, steps = 0, length = 0;
-    add_up(decay, values, assets, rows);
+    SIMD(decay_add_up)(decay, values, assets, rows);
     decay->rows = 0;
     for (size_t i = 0; i < assets; i++) {
         count += decay->counts[i];

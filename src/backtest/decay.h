@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backtest/backtest.h"
+#include "core/simd/simd.h"
 
 typedef struct {
     double persistence;    /* autocorrelation over a period */
@@ -15,3 +16,7 @@ Status decay_create(Arena *arena, size_t assets, Decay *decay);
 /* From the rows first <= t < end of `values`, which has NaN in gaps. A half-life of NaN is
  * estimated. */
 void decay_fit(Decay *decay, const double *values, size_t assets, Window rows, double half_life);
+
+/* Leaves each name's mean, and its sums of squared deviations and (in `spread`) of squared steps.
+ */
+SIMD_DECLARE(void, decay_add_up, (Decay * decay, const double *values, size_t n, Window rows));

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "history/fourth_powers.h"
+
 /* The sums are made afresh whenever the window's end is a multiple of RESTART, and rolled from
  * there. That bounds the rounding error, and makes it depend on the window alone. */
 enum { RESTART = 64, BLOCK_ROWS = 128, TILE = 16 };
@@ -65,36 +67,22 @@ static void roll(RollingCovariance *self) {
                 (int)width);
 }
 
-static void square_row(size_t width, const double *restrict row, const double *restrict centres,
-                       const double *restrict scales, double *restrict squares,
-                       double *restrict fourths) {
-    for (size_t i = 0; i < width; i++) {
-        double z = (filled(row[i]) - centres[i]) * scales[i];
-        squares[i] = z * z;
-        fourths[i] += squares[i] * squares[i];
-    }
-}
-
 /* The mean over t of |z_t|^4, where z is x less its mean, times the scales. `own` gets the part
  * that comes from the diagonal of z z^T. Whole rows are read, with a scale of 0 outside the window.
  */
 static double fourth_moment(const RollingCovariance *self, const Window *window, const double *mean,
                             double *own) {
     size_t width = self->width;
-    double *centres = self->block, *scales = centres + width, *fourths = scales + width;
-    double *squares = fourths + width, total = 0;
-    memset(self->block, 0, 3 * width * sizeof(double));
+    double *centres = self->block, *scales = centres + width;
+    memset(self->block, 0, 2 * width * sizeof(double));
     for (size_t i = 0; i < window->count; i++) {
         centres[window_column(window, i)] = mean[i];
         scales[window_column(window, i)] = self->scales[i];
     }
-    for (size_t t = window->first; t < window->end; t++) {
-        square_row(width, self->panel + t * width, centres, scales, squares, fourths);
-        double square = cblas_dasum((int)width, squares, 1);
-        total += square * square;
-    }
-    *own = cblas_dasum((int)width, fourths, 1) / (double)self->length;
-    return total / (double)self->length;
+    FourthPowers sums = SIMD(sum_fourth_powers)(self->panel + window->first * width, self->length,
+                                                width, centres, scales);
+    *own = sums.diagonal / (double)self->length;
+    return sums.whole / (double)self->length;
 }
 
 /* Writes the lower triangle of the sample covariance S and the scales that the method gives each

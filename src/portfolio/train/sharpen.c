@@ -6,7 +6,7 @@
 #include "core/name.h"
 #include "portfolio/train/matching.h"
 
-enum { SHARPENING_ROUND = MAX_ROUNDS + 2, SHARPENING_EPOCHS = 1000 };
+enum { SHARPENING_ROUND = MAX_ROUNDS + 2 };
 
 /* In tolerances: a critic's part of the gap that is worth more training. */
 static const double LOOSE = 20;
@@ -16,7 +16,7 @@ static Status train_copy(Arena *arena, Run *run, const char *stage, const Policy
     TrainSettings settings = critic_settings(policy->model->problem);
     FitResult fit;
     *copy = *policy->critic;
-    settings.epochs = SHARPENING_EPOCHS;
+    settings.epochs = policy->model->problem->settings.improve.epochs;
     settings.learning_rate *= 0.3;
     TRY(shard_agree(NEW(arena, copy->net.parameters, net_size(&copy->net))));
     memcpy(copy->net.parameters, policy->critic->net.parameters,
