@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import pytest
@@ -148,6 +149,15 @@ def test_a_job_on_three_nodes(cluster, job, folder):
     assert cluster.field(number, "State,NumNodes").split() == ["COMPLETED", "3"]
     assert "on 3 ranks" in (folder / "a\\b.h5.log").read_text()
     assert not differences(out, alone(job, *SMALL))
+
+
+@pytest.mark.slow
+def test_no_rank_is_lost_at_the_start_on_busy_nodes(cluster, job, folder):
+    """With Open MPI 4's own settings, about one start in a hundred lost a rank."""
+    words = ["srun", "--mpi=pmix", "--nodes=3", "--wait=10", COSTATE, "run", job, "--set=seed=x"]
+    with ThreadPoolExecutor(4) as pool:
+        runs = pool.map(lambda i: cluster(*words, "-o", folder / f"{i}.h5", status=2), range(400))
+        assert all("'x' is not" in run.stderr for run in runs)
 
 
 def test_a_signalled_job_is_requeued_and_a_cancelled_one_is_not(cluster, job, folder):

@@ -7,7 +7,7 @@ typedef struct {
     long task;
     long tasks;      /* that are to work together; 0 where the launcher does not tell */
     long tasks_here; /* on this node, or under SLURM on the first; 0 if unknown */
-    bool has_pmix, on_one_node;
+    bool by_srun, has_pmix, on_one_node;
 } Launch;
 
 Launch launch_read(void);

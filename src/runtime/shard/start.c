@@ -47,6 +47,16 @@ static Status make_room(Launch launch) {
     return memory_check_room(MPI_BYTES + (size_t)launch.tasks_here * NEIGHBOUR_BYTES, "MPI");
 }
 
+/* On one node, Open MPI need not spend a fifth of a second looking for a network. Under srun, a
+ * rank of version 4 can be sent a message while it still waits for the others' addresses, and then
+ * crashes. With that wait put last, it is ready by then. */
+static void tune_open_mpi(Launch launch) {
+    if (launch.on_one_node) setenv("OMPI_MCA_pml", "ob1", 0);
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    if (launch.by_srun && launch.has_pmix) setenv("OMPI_MCA_pmix_base_async_modex", "1", 0);
+#endif
+}
+
 bool shard_is_spare(bool collective) {
     Launch launch = launch_read();
     return launch.task != 0 && (!collective || launch.tasks == 1);
@@ -57,8 +67,7 @@ Status shard_start(void) {
     if (started || launch.tasks == 1) return OK;
     if (!can_join(launch)) return refuse_launch(launch);
     if (make_room(launch) != OK) return give_up(launch, FAILED);
-    /* On one node, Open MPI need not spend a fifth of a second looking for a network. */
-    if (launch.on_one_node) setenv("OMPI_MCA_pml", "ob1", 0);
+    tune_open_mpi(launch);
     int granted = 0; /* Funnelled, since OpenBLAS keeps idle threads even when it uses one. */
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS)
         return FAIL(FAILED, "MPI did not start");
