@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-enum { SET = 256, FORCE, TIME_LIMIT, CHECKPOINT_INTERVAL, VERSION };
+enum { SET = 256, FORCE, TIME_LIMIT, CHECKPOINT_INTERVAL, PROGRESS, VERSION };
 
 static const struct option OPTIONS[] = {
     {"output", required_argument, NULL, 'o'},
@@ -12,6 +12,7 @@ static const struct option OPTIONS[] = {
     {"force", no_argument, NULL, FORCE},
     {"time-limit", required_argument, NULL, TIME_LIMIT},
     {"checkpoint-interval", required_argument, NULL, CHECKPOINT_INTERVAL},
+    {"progress", no_argument, NULL, PROGRESS},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -40,6 +41,7 @@ static Status take_option(int option, const char *word, Arguments *arguments) {
     arguments->help |= option == 'h';
     arguments->version |= option == VERSION;
     if (option == 'o') arguments->run.path = optarg;
+    if (option == PROGRESS) arguments->run.progress = progress_for_programs;
     if (option == SET) arguments->sets[arguments->set_count++] = optarg;
     if (option == TIME_LIMIT)
         TRY_IN(run_parse_time(optarg, &arguments->run.time_limit), "--time-limit");
@@ -56,6 +58,6 @@ Status arguments_parse(Arena *arena, int count, char **words, Arguments *argumen
          (option = getopt_long(count, words, "-:o:qh", OPTIONS, NULL)) != -1; at = optind)
         TRY(take_option(option, words[at], arguments));
     for (; optind < count; optind++) TRY(take_word(words[optind], arguments));
-    if (!arguments->quiet) arguments->run.progress = progress_report;
+    if (!arguments->quiet && !arguments->run.progress) arguments->run.progress = progress_report;
     return OK;
 }

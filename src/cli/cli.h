@@ -25,3 +25,6 @@ Status command_keys(const Arguments *arguments);
 /* A progress line on standard error, and the end of it before anything else is printed. */
 void progress_report(const char *stage, double done, double total);
 void progress_clear(void);
+
+/* Lines of "progress DONE TOTAL STAGE" in its place, at most five a second. */
+void progress_for_programs(const char *stage, double done, double total);

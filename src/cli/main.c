@@ -32,6 +32,8 @@ static const char OPTIONS_HELP[] =
     "  --time-limit TIME          stop resumably after MIN, MIN:SEC, H:MIN:SEC or "
     "DAYS-H[:MIN[:SEC]]\n"
     "  --checkpoint-interval SEC  the most work that a kill can lose (default 60)\n"
+    "  --progress                 for programs: lines of `progress DONE TOTAL STAGE`, even with "
+    "-q\n"
     "  -q, --quiet                print neither progress nor a summary\n"
     "  -h, --help, --version\n"
     "\nRun it alone, or under mpirun or srun.\n"

@@ -32,6 +32,13 @@ void progress_report(const char *stage, double done, double total) {
     line.on_screen = terminal;
 }
 
+void progress_for_programs(const char *stage, double done, double total) {
+    double now = clock_seconds();
+    if (now < line.printed + 0.2) return;
+    fprintf(stderr, "progress %.9g %.9g %s\n", done, total, stage);
+    line.printed = now;
+}
+
 void progress_clear(void) {
     if (line.on_screen) fputs("\r\033[K", stderr);
     line.on_screen = false;

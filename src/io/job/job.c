@@ -105,11 +105,12 @@ Status job_read(Arena *arena, const char *path, char *const *sets, size_t set_co
     SCRATCH(scratch);
     char *text = NULL, *copy = NULL;
     TRY(NEW(&scratch, text, (size_t)JOB_MAX_BYTES + 2));
-    FILE *file = fopen(path, "rb");
+    bool piped = strcmp(path, "-") == 0;
+    FILE *file = piped ? stdin : fopen(path, "rb");
     if (!file) return FAIL(BAD_INPUT, "%s: cannot open the job: %s", path, strerror(errno));
     size_t length = fread(text, 1, (size_t)JOB_MAX_BYTES + 1, file);
     int problem = ferror(file) ? errno : 0;
-    fclose(file);
+    if (!piped) fclose(file);
     if (problem) return FAIL(BAD_INPUT, "%s: cannot read the job: %s", path, strerror(problem));
     TRY(build(arena, path, text, length, sets, set_count, job));
     TRY(arena_format(arena, &copy, "%s", path));

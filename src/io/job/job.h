@@ -9,7 +9,7 @@
 typedef struct Job Job;
 
 /* Each of `sets` is "a.b=VALUE", with any YAML value; null removes the key. The arena owns the job
- * and all the text that it gives out. */
+ * and all the text that it gives out. The path "-" is standard input, which can be read once. */
 Status job_read(Arena *arena, const char *path, char *const *sets, size_t set_count, Job **job);
 
 /* The same from text. Messages call it `name`, and its files are in the working directory. */

@@ -1,12 +1,13 @@
 #include "io/table/number.h"
 
+#include <endian.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_DIGITS = 96, EXACT_DIGITS = 19, EXACT_POWER = 22 };
+enum { MAX_DIGITS = 96, EXACT_DIGITS = 19, EXACT_POWER = 22, BITS_LENGTH = 18 };
 
 /* The value is digits x 10^exponent. */
 typedef struct {
@@ -127,7 +128,37 @@ static bool take_prefix(const char **text) {
     return negative || skip(text, "-");
 }
 
+static bool is_bits(const char *text) {
+    return text[0] == '0' && text[1] == 'x' && strnlen(text, BITS_LENGTH + 1) == BITS_LENGTH;
+}
+
+/* Eight hexadecimal digits, a byte each, are packed at once. False if one is no such digit. */
+static bool pack_digits(const char *text, uint64_t *bits) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t bytes = 0;
+    memcpy(&bytes, text, sizeof(bytes));
+    bytes = be64toh(bytes);
+    uint64_t letters = bytes >> 6 & ones, digits = (bytes & 15 * ones) + 9 * letters;
+    uint64_t spelt = digits + '0' * ones + ('a' - '0' - 10) * ((digits + 6 * ones) >> 4 & ones);
+    bool valid = spelt == bytes && !(digits & 16 * ones);
+    digits = (digits | digits >> 4) & 0x00ff00ff00ff00ff;
+    digits = (digits | digits >> 8) & 0x0000ffff0000ffff;
+    *bits = *bits << 32 | (uint32_t)(digits | digits >> 16);
+    return valid;
+}
+
+/* A double's 64 bits, as in 0x3ff8000000000000 for 1.5. A program writes them many times faster
+ * than decimals. They count as having a decimal point. */
+static bool parse_bits(const char *text, char decimal, double *value) {
+    uint64_t bits = 0;
+    if (decimal != '.' || !pack_digits(text + 2, &bits) || !pack_digits(text + 10, &bits))
+        return false;
+    memcpy(value, &bits, sizeof(bits));
+    return isfinite(*value);
+}
+
 static bool parse_with(const char *text, char decimal, double *value) {
+    if (is_bits(text)) return parse_bits(text, decimal, value);
     Decimal number;
     number.count = number.integer = 0;
     bool bracketed = skip(&text, "("), negative = take_prefix(&text);
@@ -186,6 +217,7 @@ bool number_is_missing(const char *text) {
 }
 
 bool number_has_fraction(const char *text) {
+    if (is_bits(text)) return true;
     for (const char *at = text; *at; at++)
         if ((*at == '.' || *at == ',') && is_digit(at[1]) && (at == text || is_digit(at[-1])))
             return true;
