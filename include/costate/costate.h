@@ -58,9 +58,33 @@ typedef struct {
     CostateStatus status;
 } CostateDecision;
 
+/* A batch of states, by column. Each array has `count` values. */
+typedef struct {
+    size_t count;
+    const double *wealth, *horizon;
+    const double *const *factors; /* an array for each factor; null if there are none */
+    size_t factor_count;
+    uint32_t first_row; /* state i has the row first_row + i, and messages call it by that */
+} CostateStates;
+
+/* The caller's arrays, each with a row for every state. All but `weights` may be null. */
+typedef struct {
+    double *weights, *weights_se;                   /* a value for each asset */
+    double *consumption_rate, *consumption_rate_se; /* one value */
+    /* One value: 95% bounds from all causes, on a weight and on consumption as a share of it. */
+    double *weights_error, *consumption_error;
+    int32_t *status; /* one CostateStatus */
+    /* The adjoints, as in a result: lambda, and the wealth rows of P and zeta. */
+    double *lambda, *lambda_se, *p, *p_se; /* for wealth, then each factor */
+    double *zeta, *zeta_se;                /* for each asset's own noise, then each factor's */
+} CostateDecisions;
+
 /* Reads a job, and trains and improves its policy if it asks, which may take minutes. `sets` is
  * null, or a null-terminated list of "KEY=VALUE" as for --set. On failure *costate is null. */
 CostateCode costate_open_job(const char *path, const char *const *sets, Costate **costate);
+
+/* The same from the job's YAML text. Its files are sought from the working directory. */
+CostateCode costate_open_text(const char *text, const char *const *sets, Costate **costate);
 
 /* Reads a finished result, with its best policy. No other file is needed, and the
  * result is closed again on return. `sets` may change keys under decode and costs. */
@@ -76,6 +100,9 @@ const char *costate_asset_name(const Costate *costate, size_t asset);
 const char *costate_factor_name(const Costate *costate, size_t factor);
 double costate_horizon(const Costate *costate); /* the investor's, or the actor's if shorter */
 
+/* Writes today's state: wealth, the horizon, and then each factor. */
+void costate_today(const Costate *costate, double *state);
+
 /* Harvests the adjoints at the state, with the job's tolerance or budget, and decodes them. The
  * answer does not depend on earlier calls. `holdings` is each asset's current weight, or null for
  * the job's costs.holdings; it matters only under costs or max_turnover. Holdings from which that
@@ -89,6 +116,16 @@ CostateCode costate_decide(Costate *costate, const CostateState *state, const do
  * `weights` has room for every asset; `consumption_rate` may be null. */
 CostateCode costate_act(Costate *costate, const CostateState *state, double *weights,
                         double *consumption_rate);
+
+/* As costate_decide at each state. `holdings` is null, or has a row for each. COSTATE_FLAGGED says
+ * that some state is, and all are filled in. A bad state is refused before any is worked. */
+CostateCode costate_decide_batch(Costate *costate, const CostateStates *states,
+                                 const double *holdings, const CostateDecisions *decisions);
+
+/* As costate_act at each state, and several times faster. `weights` has a row for each state, and
+ * `consumption_rates` a value, unless it is null. After a failure both may be partly filled. */
+CostateCode costate_act_batch(Costate *costate, const CostateStates *states, double *weights,
+                              double *consumption_rates);
 
 /* Why this thread's last call was not COSTATE_OK. It lasts until the thread's next call. */
 const char *costate_message(void);

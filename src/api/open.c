@@ -13,6 +13,12 @@ static Status load_job(Session *session, const char *path) {
     return driver_load(session);
 }
 
+static Status load_text(Session *session, const char *text) {
+    TRY(job_parse(session->arena, "the job", text, session->sets, session->set_count,
+                  &session->job));
+    return driver_load(session);
+}
+
 /* A result's refitted actor becomes the problem's own. */
 static Status load_result(Session *session, const char *path) {
     SCRATCH(scratch);
@@ -54,7 +60,8 @@ static Status fill(Costate *costate, Loader *load, const char *path, const char 
 
 static Status open_with(Loader *load, const char *path, const char *const *sets, Costate **made) {
     if (made) *made = NULL;
-    if (!path || !made) return FAIL(BAD_INPUT, "the path and the handle's address may not be null");
+    if (!path || !made)
+        return FAIL(BAD_INPUT, "the path or text, and the handle's address, may not be null");
     Costate *costate = calloc(1, sizeof(Costate));
     if (!costate) return FAIL(FAILED, "out of memory");
     Status status = fill(costate, load, path, sets);
@@ -67,6 +74,10 @@ static Status open_with(Loader *load, const char *path, const char *const *sets,
 
 CostateCode costate_open_job(const char *path, const char *const *sets, Costate **costate) {
     return (CostateCode)open_with(load_job, path, sets, costate);
+}
+
+CostateCode costate_open_text(const char *text, const char *const *sets, Costate **costate) {
+    return (CostateCode)open_with(load_text, text, sets, costate);
 }
 
 CostateCode costate_open_result(const char *path, const char *const *sets, Costate **costate) {
@@ -105,6 +116,10 @@ double costate_horizon(const Costate *costate) {
                  : critic && critic->net.layers ? critic->horizon
                                                 : horizon;
     return own * (1 + 1e-7) < horizon ? own : horizon;
+}
+
+void costate_today(const Costate *costate, double *state) {
+    problem_today(&costate->solver->problem, state);
 }
 
 const char *costate_message(void) {

@@ -12,6 +12,9 @@
 #include "check.h"
 
 static char path[] = "/tmp/costate-api-XXXXXX";
+static const char JOB[] = "market: {generate: {kind: lko, assets: 3}}\n"
+                          "investor: {risk_aversion: 3, horizon: 2}\n"
+                          "harvest: {paths: 512}\n";
 static const double FACTOR = 0.1;
 static const CostateState STATE = {
     .wealth = 2, .horizon = 1, .factors = &FACTOR, .factor_count = 1};
@@ -20,10 +23,7 @@ static int write_job(void **unused) {
     (void)unused;
     FILE *file = fdopen(mkstemp(path), "w");
     if (!file) return 1;
-    fputs("market: {generate: {kind: lko, assets: 3}}\n"
-          "investor: {risk_aversion: 3, horizon: 2}\n"
-          "harvest: {paths: 512}\n",
-          file);
+    fputs(JOB, file);
     return fclose(file);
 }
 
@@ -53,6 +53,37 @@ static void describes_the_problem(void **unused) {
     assert_string_equal(costate_factor_name(costate, 0), "factor_1");
     assert_null(costate_asset_name(costate, 3));
     assert_null(costate_factor_name(costate, 1));
+    costate_close(costate);
+}
+
+static void a_batch_gives_each_states_own_answer(void **unused) {
+    (void)unused;
+    enum { COUNT = 3, ASSETS = 3 };
+    Costate *costate = NULL;
+    assert_bad_input(costate_open_text("market: 1", NULL, &costate), "the job:1: market");
+    assert_int_equal(costate_open_text(JOB, NULL, &costate), COSTATE_OK);
+    double wealth[COUNT] = {1, 2, 3}, horizon[COUNT] = {2, 1, 0.5}, factor[COUNT] = {0, 0.1, -0.1};
+    double decided[COUNT][ASSETS], acted[COUNT][ASSETS], errors[COUNT], alone[ASSETS];
+    const double *factors[] = {factor};
+    CostateStates states = {COUNT, wealth, horizon, factors, .factor_count = 1, .first_row = 5};
+    CostateDecisions decisions = {.weights = decided[0], .weights_error = errors};
+    assert_int_equal(costate_decide_batch(costate, &states, NULL, &decisions), COSTATE_OK);
+    assert_int_equal(costate_act_batch(costate, &states, acted[0], NULL), COSTATE_OK);
+    for (uint32_t i = 0; i < COUNT; i++) {
+        CostateState state = {wealth[i], horizon[i], factor + i, .factor_count = 1, .row = 5 + i};
+        CostateDecision decision = {.weights = alone};
+        assert_int_equal(costate_decide(costate, &state, NULL, &decision), COSTATE_OK);
+        assert_memory_equal(alone, decided[i], sizeof(alone));
+        assert_int_equal(costate_act(costate, &state, alone, NULL), COSTATE_OK);
+        assert_memory_equal(alone, acted[i], sizeof(alone));
+        for (size_t a = 0; a < ASSETS; a++) assert_true(fabs(decided[i][a] - alone[a]) < errors[i]);
+    }
+    wealth[2] = -1;
+    errors[0] = NAN;
+    assert_bad_input(costate_decide_batch(costate, &states, NULL, &decisions), "state 7: wealth");
+    assert_true(isnan(errors[0]));
+    factors[0] = NULL;
+    assert_bad_input(costate_act_batch(costate, &states, acted[0], NULL), "may be null");
     costate_close(costate);
 }
 
@@ -113,6 +144,7 @@ static void threads_agree_and_leave_the_host_as_it_was(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(describes_the_problem),
+        cmocka_unit_test(a_batch_gives_each_states_own_answer),
         cmocka_unit_test(refuses_bad_arguments_and_carries_on),
         cmocka_unit_test(threads_agree_and_leave_the_host_as_it_was),
     };

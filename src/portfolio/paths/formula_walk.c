@@ -177,15 +177,33 @@ static Status prepare(Arena *arena, const Policy *policy, PolicyPass *pass) {
     return OK;
 }
 
-static void act(const Policy *policy, const PolicyPass *pass, const double *state, double *weights,
-                double *rate) {
-    (void)policy;
-    double wealth = 0;
-    formula_walk_place(pass->work, state, 1);
-    formula_walk_act(pass->work, 0, state[STATE_HORIZON], &wealth, rate, weights);
+/* A scheme has one clock, so each run of states with one horizon goes through it together. */
+static void act_block(const Policy *policy, const PolicyPass *pass, const StateBlock *states,
+                      double *weights, double *rates) {
+    const Model *model = policy->model;
+    TiltedWalk *walk = pass->work;
+    FormulaWalk *own = walk->formulas;
+    for (size_t first = 0, end = 0; first < states->lanes; first = end) {
+        double state[MAX_STATE_SIZE] = {0}, wealth[MAX_LANES];
+        while (end < states->lanes && states->horizon[end] == states->horizon[first]) end++;
+        state_block_get(states, first, model->factors, state);
+        formula_walk_place(walk, state, end - first);
+        double floor = end - first > 1 ? formulas_at(model->problem, state)->floor : 0;
+        for (size_t l = 1; l < end - first; l++) {
+            if (own->scheme.carries_wealth) own->tape[0][l] = states->wealth[first + l] - floor;
+            for (size_t j = 0; j < model->factors; j++)
+                own->tape[1 + j][l] = states->factors[j][first + l];
+        }
+        formula_walk_act(walk, 0, state[STATE_HORIZON], wealth, rates + first,
+                         weights + first * model->assets);
+    }
 }
 
 Status policy_from_formula_critic(const Model *model, const Critic *critic, Policy *policy) {
-    *policy = (Policy){.model = model, .critic = critic, .prepare = prepare, .act = act};
+    *policy = (Policy){.model = model,
+                       .critic = critic,
+                       .prepare = prepare,
+                       .act = policy_act_in_block,
+                       .act_block = act_block};
     return OK;
 }

@@ -13,20 +13,22 @@ static Status prepare(Arena *arena, const Policy *policy, PolicyPass *pass) {
     return net_pass_create(arena, &policy->actor->net, &work->net);
 }
 
-static void act(const Policy *policy, const PolicyPass *pass, const double *state, double *weights,
-                double *rate) {
+static void act_block(const Policy *policy, const PolicyPass *pass, const StateBlock *states,
+                      double *weights, double *rates) {
     const ActorPolicy *self = policy->self;
     const ActorPass *work = pass->work;
-    _Alignas(64) DoubleField fields[PATH_FACTORS + MAX_FACTORS], horizons;
-    for (size_t l = 0; l < LANE_MULTIPLE; l++) {
-        horizons[l] = state[STATE_HORIZON];
-        fields[PATH_LOG_WEALTH][l] = log(state[STATE_WEALTH]);
+    size_t n = self->chart.assets;
+    _Alignas(64) DoubleField fields[PATH_FACTORS + MAX_FACTORS];
+    for (size_t l = 0; l < lanes_padded(states->lanes); l++) {
+        fields[PATH_LOG_WEALTH][l] = log(states->wealth[l]);
         for (size_t j = 0; j < policy->model->factors; j++)
-            fields[PATH_FACTORS + j][l] = state[STATE_FACTORS + j];
+            fields[PATH_FACTORS + j][l] = states->factors[j][l];
     }
-    SIMD(actor_act)(policy, work, fields, horizons, 1, false);
-    for (size_t i = 0; i < self->chart.assets; i++) weights[i] = work->chart.action[i][0];
-    *rate = self->chart.consumes ? work->chart.action[self->chart.outputs - 1][0] : 0;
+    SIMD(actor_act)(policy, work, fields, states->horizon, states->lanes, false);
+    for (size_t l = 0; l < states->lanes; l++) {
+        for (size_t i = 0; i < n; i++) weights[l * n + i] = work->chart.action[i][l];
+        rates[l] = self->chart.consumes ? work->chart.action[self->chart.outputs - 1][l] : 0;
+    }
 }
 
 Status policy_from_actor(Arena *arena, const Model *model, const Actor *actor, Policy *policy) {
@@ -37,7 +39,8 @@ Status policy_from_actor(Arena *arena, const Model *model, const Actor *actor, P
                        .reads_wealth = actor->reads_wealth,
                        .self = self,
                        .prepare = prepare,
-                       .act = act,
+                       .act = policy_act_in_block,
+                       .act_block = act_block,
                        .control = SIMD(actor_control),
                        .tangent = SIMD(actor_tangent),
                        .adjoint = SIMD(actor_adjoint)};

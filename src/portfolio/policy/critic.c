@@ -89,6 +89,14 @@ static void act(const Policy *policy, const PolicyPass *pass, const double *stat
     *rate = pass->control[control_rate(k)][0];
 }
 
+static void act_block(const Policy *policy, const PolicyPass *pass, const StateBlock *states,
+                      double *weights, double *rates) {
+    restart(pass);
+    SIMD(critic_act)(pass->work, states, pass->control, weights);
+    memcpy(rates, pass->control[control_rate(policy->model->factors)],
+           states->lanes * sizeof(double));
+}
+
 static void control(const Policy *policy, const PolicyPass *pass, DoubleField *state,
                     double horizon, size_t lanes, bool differentiated) {
     (void)policy;
@@ -102,6 +110,7 @@ Status policy_from_critic(Arena *arena, const Model *model, const Critic *critic
                        .prepare = prepare,
                        .restart = restart,
                        .act = act,
+                       .act_block = critic->net.layers ? act_block : NULL,
                        .control = control,
                        .control_with_weights = solve};
     if (critic->exact) TRY(policy_exact(arena, model, policy));

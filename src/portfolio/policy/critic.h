@@ -60,5 +60,9 @@ SIMD_DECLARE(void, critic_control,
              (CriticPass * pass, DoubleField *factors, double horizon, DoubleField *control,
               size_t lanes, Slope *slopes, double *weights));
 
+/* The same for a network, at unrelated states. */
+SIMD_DECLARE(void, critic_act,
+             (CriticPass * pass, const StateBlock *states, DoubleField *control, double *weights));
+
 /* The decoder as a policy: one QP on the critic's row. The critic's parameters may change. */
 Status policy_from_critic(Arena *arena, const Model *model, const Critic *critic, Policy *policy);

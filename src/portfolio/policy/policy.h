@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portfolio/model/model.h"
+#include "portfolio/model/states.h"
 
 /* The fields of a block's state. Growth is explained in walk.h. */
 enum { PATH_LOG_WEALTH, PATH_GROWTH, PATH_FACTORS };
@@ -22,6 +23,12 @@ typedef struct {
     bool second_order; /* if not, the second derivatives are meaningless */
 } Curve;
 
+/* Unrelated states, one to a lane. The lanes up to lanes_padded hold states too. */
+typedef struct {
+    _Alignas(64) DoubleField wealth, horizon, factors[MAX_FACTORS];
+    size_t lanes;
+} StateBlock;
+
 typedef struct Policy Policy;
 
 struct Policy {
@@ -37,6 +44,9 @@ struct Policy {
     /* The action at one state: n weights and the consumption rate. */
     void (*act)(const Policy *policy, const PolicyPass *pass, const double *state, double *weights,
                 double *rate);
+    /* The same at up to MAX_LANES states, with n weights and a rate for each. May be null. */
+    void (*act_block)(const Policy *policy, const PolicyPass *pass, const StateBlock *states,
+                      double *weights, double *rates);
     /* Fills pass->control. Only a `differentiated` pass can be given to the two below. */
     void (*control)(const Policy *policy, const PolicyPass *pass, DoubleField *state,
                     double horizon, size_t lanes, bool differentiated);
@@ -58,6 +68,20 @@ Status policy_exact(Arena *arena, const Model *model, Policy *policy);
 
 /* Acts as if today's drifts would last. */
 Status policy_myopic(Arena *arena, const Model *model, Policy *policy);
+
+/* The `act` of a policy that has `act_block`, and any policy's actions at a block of states. */
+void policy_act_in_block(const Policy *policy, const PolicyPass *pass, const double *state,
+                         double *weights, double *rate);
+void policy_act_block(const Policy *policy, const PolicyPass *pass, const StateBlock *states,
+                      double *weights, double *rates);
+
+/* Lane l as a state. */
+static inline void state_block_get(const StateBlock *states, size_t l, size_t factors,
+                                   double *state) {
+    state[STATE_WEALTH] = states->wealth[l];
+    state[STATE_HORIZON] = states->horizon[l];
+    for (size_t j = 0; j < factors; j++) state[STATE_FACTORS + j] = states->factors[j][l];
+}
 
 static inline Status policy_pass_create(Arena *arena, const Policy *policy, PolicyPass *pass) {
     TRY(NEW(arena, pass->control, control_size(policy->model->factors)));
