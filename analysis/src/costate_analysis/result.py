@@ -5,20 +5,26 @@ from __future__ import annotations
 import contextlib
 import io
 import os
+import shutil
+import subprocess
 import warnings
+import weakref
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
 import pandas as pd
-import xarray as xr
-import yaml
 
-from . import lazy, status
+from . import engine, lazy, status
 from .lazy import Array
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from .policy import Policy
 
 FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]
@@ -38,6 +44,8 @@ class Result:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self._stream, self._file = _open_file(self.path)
+        self.labels: dict[str, Any] = {}  # the user's own label for each name, if `solve` knew it
+        self._location = self.path.absolute()
         self._groups: dict[str, xr.Dataset] = {}
         self.attrs = lazy.attributes(self._file)
         self.kind = next((k for k in ("backtest", "diffusion") if k in self), "portfolio")
@@ -73,9 +81,74 @@ class Result:
         head = f"<Costate {self.kind} result {self.path}>"
         return "\n".join([head, *self.problems, f"Groups: {', '.join(self.groups)}"])
 
+    def own_folder(self, folder: Path) -> None:
+        """Have the temporary folder that holds the file last as long as this object."""
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Copy the file. A result of `solve` without `output` is otherwise not kept."""
+        from .files import new_file
+
+        with new_file(path, force=force) as partial:
+            shutil.copyfile(self._own_file(), partial)
+
+    def summary(self) -> str:
+        """What `costate show` prints."""
+        words = [engine.program(), "show", str(self._own_file())]
+        shown = subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace")
+        if shown.returncode:
+            raise engine.EngineError(shown.stderr.strip())
+        return shown.stdout.replace(str(self._location), self.path.name)
+
+    def _own_file(self) -> Path:
+        """The file's name, for those who open it anew."""
+        if not self._stream.closed and not (
+            self._location.exists()
+            and os.path.samestat(self._location.stat(), os.fstat(self._stream.fileno()))
+        ):
+            raise ResultError(f"{self.path} has been moved or replaced since it was opened")
+        return self._location
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The best policy, which decides and acts at any states."""
+        from .policy import Policy
+
+        self._require_portfolio("a policy")
+        return Policy.from_result(self._own_file(), labels=self.labels)
+
+    @property
+    def today(self) -> pd.Series:
+        """Each asset's weight at today's state, or NaN if it failed. Cash is 1 less their sum."""
+        self._require_portfolio("weights for today")
+        if "today/decoded/weights" in self:
+            prefix, code = "today/", self.read("today/states/status")[:1]
+        elif self._starts_today():
+            prefix, code = self.best, self.status()[:1]
+        else:
+            return self.policy.decide().iloc[0].rename("weight")
+        weights = self.read(f"{prefix}decoded/weights", slice(1))
+        weights[~status.is_usable(self.kind, code)] = np.nan
+        assets = [self.labels.get(name, name) for name in self.names("market/asset")]
+        return pd.Series(weights[0], pd.Index(assets, name="asset"), name="weight")
+
+    def _require_portfolio(self, what: str) -> None:
+        if self.kind != "portfolio":
+            raise ResultError(f"a {self.kind} result does not have {what}; a portfolio job's does")
+
+    def _starts_today(self) -> bool:
+        if "market/initial" not in self or self.attrs["command"] in ("train", "harvest"):
+            return False
+        investor = self._file["investor"].attrs
+        return all(self._file[f"states/{n}"][0] == investor[n] for n in ("wealth", "horizon")) and (
+            np.array_equal(self.read("states/factors", slice(1))[0], self.read("market/initial"))
+        )
+
     def group(self, name: str) -> xr.Dataset:
         if name not in self._groups:
-            self._groups[name] = lazy.open_group(self._file[name or "/"], self._brownian_labels)
+            from .groups import open_group  # xarray takes longer to load than many jobs to solve
+
+            self._groups[name] = open_group(self._file[name or "/"], self._brownian_labels)
         return self._groups[name].copy()
 
     def frame(self, name: str) -> pd.DataFrame:
@@ -104,6 +177,8 @@ class Result:
     @cached_property
     def job(self) -> dict[str, Any]:
         """The resolved job."""
+        import yaml
+
         return dict(yaml.load(self.attrs["job"], yaml.CSafeLoader))
 
     def reads(self, path: PathLike) -> bool:
