@@ -3,6 +3,10 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Costate)
 
 install(TARGETS costate)
+if(SKBUILD)
+  # pip keeps this tree inside the Python package, and puts the second copy on the PATH.
+  install(TARGETS costate DESTINATION ${SKBUILD_SCRIPTS_DIR})
+endif()
 install(TARGETS costate_library EXPORT costate_package)
 install(DIRECTORY include/costate TYPE INCLUDE)
 install(DIRECTORY jobs examples slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/costate

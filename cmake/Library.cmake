@@ -10,5 +10,9 @@ target_include_directories(costate_library INTERFACE
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 target_link_options(costate_library PRIVATE LINKER:--version-script=${exports})
 set_target_properties(costate_library PROPERTIES
-  OUTPUT_NAME costate EXPORT_NAME costate LINK_DEPENDS ${exports}
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  OUTPUT_NAME costate EXPORT_NAME costate LINK_DEPENDS ${exports})
+# A wheel holds no links, and would have a copy of the library for each versioned name.
+if(NOT SKBUILD)
+  set_target_properties(costate_library PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
