@@ -14,6 +14,7 @@ static const struct option OPTIONS[] = {
     {"checkpoint-interval", required_argument, NULL, CHECKPOINT_INTERVAL},
     {"progress", no_argument, NULL, PROGRESS},
     {"quiet", no_argument, NULL, 'q'},
+    {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
     {0},
@@ -38,6 +39,7 @@ static Status take_word(char *word, Arguments *arguments) {
 static Status take_option(int option, const char *word, Arguments *arguments) {
     arguments->run.force |= option == FORCE;
     arguments->quiet |= option == 'q';
+    arguments->verbose |= option == 'v';
     arguments->help |= option == 'h';
     arguments->version |= option == VERSION;
     if (option == 'o') arguments->run.path = optarg;
@@ -55,7 +57,7 @@ static Status take_option(int option, const char *word, Arguments *arguments) {
 Status arguments_parse(Arena *arena, int count, char **words, Arguments *arguments) {
     TRY(NEW(arena, arguments->sets, (size_t)count));
     for (int option = 0, at = 1;
-         (option = getopt_long(count, words, "-:o:qh", OPTIONS, NULL)) != -1; at = optind)
+         (option = getopt_long(count, words, "-:o:qvh", OPTIONS, NULL)) != -1; at = optind)
         TRY(take_option(option, words[at], arguments));
     for (; optind < count; optind++) TRY(take_word(words[optind], arguments));
     if (!arguments->quiet && !arguments->run.progress) arguments->run.progress = progress_report;

@@ -8,7 +8,7 @@ typedef struct {
     char **sets;
     size_t set_count;
     RunOptions run;
-    bool help, version, quiet;
+    bool help, version, quiet, verbose;
 } Arguments;
 
 Status arguments_parse(Arena *arena, int count, char **words, Arguments *arguments);

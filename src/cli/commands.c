@@ -35,7 +35,7 @@ static void print_progress(const char *path, const RunState *state) {
 }
 
 /* Prints the summary of a finished output, or the progress of an unfinished one. */
-static Status show_output(const char *path) {
+static Status show_output(const char *path, bool verbose) {
     SCRATCH(arena);
     Store *store = NULL;
     RunState state;
@@ -49,13 +49,13 @@ static Status show_output(const char *path) {
     size_t index = 0;
     char *summary = NULL;
     while (index < LAST_FAMILY && !store_has(store, FAMILIES[index]->section)) index++;
-    TRY(driver_summarise(&arena, FAMILIES[index], store, &summary));
+    TRY(driver_summarise(&arena, FAMILIES[index], store, verbose, &summary));
     fputs(summary, stdout);
     return OK;
 }
 
 Status command_show(const Arguments *arguments) {
-    return show_output(arguments->input);
+    return show_output(arguments->input, arguments->verbose);
 }
 
 /* Even under --quiet, a flagged result says so: with the reason, if a stage gives one. */
@@ -68,7 +68,7 @@ static Status run_and_show(const Arguments *arguments, Session *session) {
     if (status == FLAGGED && (session->has_reason || arguments->quiet) && shard_is_root())
         fprintf(stderr, "costate: %s\n", error_message());
     if ((status == OK || status == FLAGGED) && !arguments->quiet)
-        TRY(ON_ROOT(show_output(arguments->run.path)));
+        TRY(ON_ROOT(show_output(arguments->run.path, arguments->verbose)));
     return status;
 }
 

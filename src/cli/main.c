@@ -35,6 +35,7 @@ static const char OPTIONS_HELP[] =
     "  --progress                 for programs: lines of `progress DONE TOTAL STAGE`, even with "
     "-q\n"
     "  -q, --quiet                print neither progress nor a summary\n"
+    "  -v, --verbose              add the tables of errors, decoders and training to the summary\n"
     "  -h, --help, --version\n"
     "\nRun it alone, or under mpirun or srun.\n"
     "Exit status: 0 done; 2 bad usage, job or input file; 3 done, but some state is flagged;\n"

@@ -153,17 +153,20 @@ Status driver_estimate(Session *session) {
     return call_each(session, offsetof(Stage, estimate), is_wanted);
 }
 
-Status driver_summarise(Arena *arena, const Family *family, Store *store, char **text) {
+Status driver_summarise(Arena *arena, const Family *family, Store *store, bool verbose,
+                        char **text) {
     size_t length = 0;
     Session session = {.arena = arena,
                        .family = family,
                        .command = "show",
                        .source = store,
                        .store = store,
+                       .verbose = verbose,
                        .summary = open_memstream(text, &length)};
     if (!session.summary) return FAIL(FAILED, "out of memory");
     Status status = family->restore ? driver_load(&session) : allocate(&session);
     if (status == OK) status = call_each(&session, offsetof(Stage, summarise), is_stored);
+    if (status == OK && verbose) status = call_each(&session, offsetof(Stage, detail), is_stored);
     bool lost = ferror(session.summary);
     if (fclose(session.summary) != 0 || lost) status = FAIL(FAILED, "out of memory");
     TRY(arena_defer(arena, free, *text));

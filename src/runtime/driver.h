@@ -35,6 +35,7 @@ typedef struct {
     bool has_reason;  /* a judge flagged the result, and the error message says why */
     CostEstimate cost;
     FILE *summary; /* a buffer in memory */
+    bool verbose;  /* the summary goes on to its details */
 } Session;
 
 typedef Status SessionHook(Session *session);
@@ -60,6 +61,7 @@ typedef struct {
     const char *group;
     SessionHook *judge;     /* OK, or FLAGGED with the reason; a rerun asks again */
     SessionHook *summarise; /* appends to `summary`; the context is as `restore` left it */
+    SessionHook *detail;    /* the same after every stage's summary, if that is verbose */
 } Stage;
 
 typedef struct Family {
@@ -87,4 +89,5 @@ Status driver_make_policy(Session *session);
 Status driver_estimate(Session *session);
 
 /* The summary of a finished result. */
-Status driver_summarise(Arena *arena, const Family *family, Store *store, char **text);
+Status driver_summarise(Arena *arena, const Family *family, Store *store, bool verbose,
+                        char **text);

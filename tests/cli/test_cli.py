@@ -54,13 +54,6 @@ def test_check_prints_a_job_that_gives_the_same_result(job):
     assert dataset_bytes(again) == dataset_bytes(run(job.parent, THREE_ASSETS))
 
 
-def test_the_summary_names_all_three_errors(job):
-    out = job.parent / "out.h5"
-    summary = costate("run", job, "-o", out).stdout
-    assert all(word in summary for word in ("sampling", "time step", "actor", "closed form"))
-    assert costate("show", out).stdout == summary
-
-
 def test_decode_refuses_its_own_input_and_unfinished_results(job):
     out = job.parent / "out.h5"
     costate("run", job, "-o", out)

@@ -51,7 +51,7 @@ def test_heavy_tails_are_named_and_get_no_error(tmp_path):
     evaluation = run(tmp_path, job, evaluate=FEW, status=3)["evaluation"]
     assert list(evaluation["heavy_tails"]) == [1, 0, 0]
     assert list(np.isinf(evaluation["return_se"])) == [True, False, False]
-    assert "its tails are heavy" in costate("show", tmp_path / "out.h5").stdout
+    assert "its tails are heavy" in costate("show", "-v", tmp_path / "out.h5").stdout
 
 
 def test_evaluation_starts_from_todays_state(tmp_path):

@@ -54,7 +54,7 @@ Status store_set_text(Store *store, const char *object, const char *key, const c
 }
 
 Status store_set_short_text(Store *store, const char *object, const char *key, const char *text) {
-    char padded[64] = "";
+    char padded[256] = "";
     snprintf(padded, sizeof(padded), "%s", text);
     HANDLE type = H5Tcopy(H5T_C_S1);
     CHECK(H5Tset_size(type, sizeof(padded)), "write", object);

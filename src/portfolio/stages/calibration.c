@@ -4,6 +4,7 @@
 
 #include "history/errors.h"
 #include "portfolio/stages/parts.h"
+#include "runtime/wording.h"
 
 #define GROUP "calibration"
 
@@ -148,7 +149,7 @@ static Status print_factors(Session *session, const Market *market, const size_t
     return OK;
 }
 
-static Status summarise(Session *session) {
+static Status detail(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     size_t shown[SHOWN_ASSETS] = {0};
@@ -170,4 +171,21 @@ static Status summarise(Session *session) {
     return OK;
 }
 
-const Stage CALIBRATION_STAGE = {.lay_out = lay_out, .group = GROUP, .summarise = summarise};
+static Status summarise(Session *session) {
+    char *first = NULL, *last = NULL;
+    double largest = NAN;
+    TRY(store_get_text(session->store, session->arena, GROUP, "first_date", &first));
+    TRY(store_get_text(session->store, session->arena, GROUP, "last_date", &last));
+    if (store_has(session->store, GROUP "/weights"))
+        TRY(store_get_number(session->store, GROUP, "weights_error", &largest));
+    paragraph(session->summary, "All this takes as true a market fitted from %s to %s.%s", first,
+              last,
+              isnan(largest) ? ""
+                             : NAME(" The errors of that fit move a weight by up to %s of wealth "
+                                    "(95%% bound).",
+                                    bound_text(largest).text));
+    return OK;
+}
+
+const Stage CALIBRATION_STAGE = {
+    .lay_out = lay_out, .group = GROUP, .summarise = summarise, .detail = detail};

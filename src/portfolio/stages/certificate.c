@@ -10,11 +10,13 @@
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
 #include "portfolio/train/sharpen.h"
+#include "runtime/wording.h"
 
 #define GROUP "certificate"
 
 enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
 enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
+static const double BASIS_POINT = 1e-4;
 
 typedef struct {
     BoundSettings bound; /* no paths for no certificate */
@@ -97,6 +99,7 @@ typedef struct {
     Worth worth;
     size_t deployed;
     double upper, upper_se, critic_gap, path_steps;
+    double gain, gain_se; /* of the deployed policy over the myopic one */
     double gap[ENTRANTS], gap_se[ENTRANTS], rate[ENTRANTS], rate_se[ENTRANTS], heavy[ENTRANTS];
     const char *withheld;
     const FormulaBound *utilities; /* under formulas, which have no certain returns; else null */
@@ -120,7 +123,7 @@ static size_t find_winner(const Contest *contest) {
 static const char *reason_withheld(const Certificate *made, const PolicyScores *scores) {
     if (made->bound.verdict == BOUND_FAILED_PATHS) return "some paths overflowed";
     if (made->bound.verdict == BOUND_HEAVY_TAILS || scores->of[CRITIC].heavy)
-        return "its tails are heavy; train the critic for longer";
+        return "its tails are heavy";
     return "";
 }
 
@@ -149,6 +152,8 @@ static void fill_gaps(const Contest *contest, Certificate *made) {
         made->gap[place] = made->upper - made->rate[place];
         made->gap_se[place] = heavy || !holds ? NAN : hypot(error, gain.error);
     }
+    made->gain = made->rate[0] - made->rate[MYOPIC];
+    made->gain_se = scores_figure(scores, AS_RETURN, made->deployed, MYOPIC).error;
 }
 
 static double utility_error(const Worth *worth, double rate, double error) {
@@ -176,7 +181,8 @@ static Status write_figures(Store *store, const Certificate *made) {
     return store_set_short_text(store, GROUP, "withheld", made->withheld);
 }
 
-static const char *const SCALARS[] = {"upper", "upper_se", "upper_return", "upper_return_se"};
+static const char *const SCALARS[] = {"upper",           "upper_se", "upper_return",
+                                      "upper_return_se", "gain",     "gain_se"};
 
 static Status lay_out(Session *session) {
     static char *const names[ENTRANTS] = {"best", "myopic", "actor"};
@@ -208,12 +214,17 @@ static Status write_certificate(const Session *session, size_t count, const Cert
         utility_se[p] =
             given ? given->utility_se[p] : utility_error(worth, made->rate[p], made->rate_se[p]);
     }
+    /* An error that swamps the gain comes from a few paths, and says nothing of its size. */
+    bool has_gain = made->gain_se < fmax(fabs(made->gain) / 2, BASIS_POINT) && !isnan(made->gain);
     const double *columns[] = {made->gap, made->gap_se, made->rate, made->rate_se,
                                utility,   utility_se,   made->heavy};
     const double scalars[] = {given ? given->upper : worth_utility(worth, made->upper),
                               given ? given->upper_se
                                     : utility_error(worth, made->upper, made->upper_se),
-                              made->upper, isnan(made->upper) ? NAN : made->upper_se};
+                              made->upper,
+                              isnan(made->upper) ? NAN : made->upper_se,
+                              has_gain ? made->gain : NAN,
+                              has_gain ? made->gain_se : NAN};
     for (size_t i = 0; i < LENGTH(BY_POLICY); i++)
         TRY(store_write(store, NAME(GROUP "/%s", BY_POLICY[i]), count, columns[i]));
     for (size_t i = 0; i < LENGTH(SCALARS); i++)
@@ -250,6 +261,8 @@ static Status certify_formulas(Session *session) {
         made.heavy[p] = found.heavy[p];
         made.rate[p] = made.rate_se[p] = NAN;
     }
+    made.gain = found.gap[MYOPIC] - found.gap[CRITIC];
+    made.gain_se = found.gap_se[MYOPIC];
     return ON_ROOT(write_certificate(session, rival ? ENTRANTS : ACTOR, &made));
 }
 
@@ -288,7 +301,54 @@ static Status run(Session *session) {
     return ON_ROOT(write_certificate(session, contest.comparison.count, &made));
 }
 
+static Status print_gain(Session *session) {
+    double gain = NAN, error = NAN;
+    if (!store_has(session->store, GROUP "/gain")) return OK;
+    TRY(store_read(session->store, GROUP "/gain", 1, &gain));
+    TRY(store_read(session->store, GROUP "/gain_se", 1, &error));
+    if (isnan(gain))
+        paragraph(session->summary, "Gain over myopic: not known, as the worst paths of the myopic "
+                                    "policy swamp the estimate.");
+    else if (fabs(gain) <= fmax(2 * error, 1e-7))
+        paragraph(session->summary, "Gain over myopic: none, to within %s bp a year.",
+                  points_text(fmax(2 * error, 1e-7), 0).text);
+    else
+        paragraph(session->summary, "Gain over myopic: %s bp a year, as a certain return.",
+                  points_text(gain, error).text);
+    return OK;
+}
+
 static Status summarise(Session *session) {
+    const Problem *problem = &((const Solver *)session->context)->problem;
+    Store *store = session->store;
+    FILE *out = session->summary;
+    double gap[ENTRANTS] = {NAN, NAN, NAN}, error = NAN;
+    char *deployed = NULL, *withheld = NULL;
+    Shape shape;
+    TRY(store_shape(store, GROUP "/gap", &shape));
+    TRY(store_read(store, GROUP "/gap", size_min(shape.count, ENTRANTS), gap));
+    TRY(store_read_rows(store, GROUP "/gap_se", 0, 1, &error));
+    TRY(store_get_text(store, session->arena, GROUP, "deployed", &deployed));
+    TRY(store_get_text(store, session->arena, GROUP, "withheld", &withheld));
+    fprintf(out, "\nSimulated from today%s:\n",
+            problem->costs.holdings ? ", without trading costs" : "");
+    TRY(print_gain(session));
+    if (*withheld)
+        paragraph(out, "Certificate: withheld, as %s.", withheld);
+    else if (gap[0] < 1e-10)
+        paragraph(out, "Certificate: no policy beats this one.");
+    else
+        paragraph(out, "Certificate: no policy beats this one by more than %s bp a year.",
+                  points_text(gap[0], error).text);
+    if (strcmp(deployed, MYOPIC_POLICY) == 0)
+        paragraph(out, "The myopic policy beat the trained one, and is deployed in its place.");
+    if (!isnan(gap[ACTOR]))
+        paragraph(out, "The job's own policy is within %s bp a year of the best possible.",
+                  points_text(gap[ACTOR], 0).text);
+    return OK;
+}
+
+static Status detail(Session *session) {
     static const char *const rivals[ENTRANTS] = {"this one", "the myopic policy",
                                                  "the job's own policy"};
     Store *store = session->store;
@@ -333,4 +393,5 @@ const Stage CERTIFICATE_STAGE = {.keys = &CERTIFICATE_KEYS,
                                  .run = run,
                                  .makes_policy = true,
                                  .group = GROUP "/gap",
-                                 .summarise = summarise};
+                                 .summarise = summarise,
+                                 .detail = detail};

@@ -130,7 +130,7 @@ static Status write_critic(Session *session) {
     return training_write(session, "critic", train, &rounds->first, "critic", problem->critic.net);
 }
 
-static Status summarise(Session *session) {
+static Status detail(Session *session) {
     const Solver *solver = session->context;
     Store *store = session->store;
     const char *group = rounds_group(store, solver);
@@ -152,4 +152,4 @@ const Stage CRITIC_STAGE = {.wanted = wanted,
                             .run = run,
                             .write = write_critic,
                             .makes_policy = true,
-                            .summarise = summarise};
+                            .detail = detail};

@@ -3,6 +3,7 @@
 
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
+#include "runtime/wording.h"
 
 #define GROUP "evaluation"
 
@@ -206,12 +207,23 @@ static Status judge(Session *session) {
         if (p != scores.myopic && isinf(scores.rate[1][p]))
             return FAIL(FLAGGED,
                         "the evaluation of the policy \"%s\" has heavy tails, so its error is "
-                        "unknown; raise evaluate.paths, or train the policy for longer",
+                        "unknown; `costate show` says what to do",
                         scores.names[p]);
     return OK;
 }
 
 static Status summarise(Session *session) {
+    StoredScores scores;
+    char list[NAME_CAPACITY] = "";
+    TRY(read_scores(session, &scores));
+    for (size_t p = 0; p < scores.count; p++)
+        name_format(list, "%s%s%s %s", NAME("%s", list), p ? ", " : "", scores.names[p],
+                    isinf(scores.rate[1][p]) ? "unknown" : NAME("%.3f%%", 100 * scores.rate[0][p]));
+    paragraph(session->summary, "Evaluation, as certain yearly returns: %s.", list);
+    return OK;
+}
+
+static Status detail(Session *session) {
     FILE *out = session->summary;
     StoredScores scores;
     TRY(read_scores(session, &scores));
@@ -243,4 +255,5 @@ const Stage EVALUATE_STAGE = {.keys = &EVALUATE_KEYS,
                               .run = run,
                               .group = GROUP,
                               .judge = judge,
-                              .summarise = summarise};
+                              .summarise = summarise,
+                              .detail = detail};

@@ -80,6 +80,14 @@ Status solver_add_myopic(Arena *arena, Solver *solver) {
     return solver->myopic.model ? OK : policy_myopic(arena, &solver->model, &solver->myopic);
 }
 
+bool state_is_today(const Problem *problem, const double *state) {
+    double today[MAX_STATE_SIZE];
+    problem_today(problem, today);
+    for (size_t i = 0; i < state_size(&problem->market); i++)
+        if (state[i] != today[i]) return false;
+    return true;
+}
+
 bool solver_decides(const Solver *solver) {
     return (solver->parts & PARTS_DECODED) && solver->problem.settings.harvest.total_tolerance > 0;
 }
@@ -136,6 +144,13 @@ static Status summarise_problem(Session *session) {
     fprintf(out, "%s: %zu asset%s and %zu factor%s, on %.0f rank%s.\n", store_path(store),
             market->assets, plural(market->assets), market->factors, plural(market->factors), ranks,
             plural((size_t)ranks));
+    return OK;
+}
+
+static Status detail_problem(Session *session) {
+    const Problem *problem = &((const Solver *)session->context)->problem;
+    FILE *out = session->summary;
+    fputc('\n', out);
     if (problem->settings.policy == POLICY_EXACT) fprintf(out, "Policy: the closed form.\n");
     if (problem->settings.policy == POLICY_FILE)
         fprintf(out, "Policy: %s from a file.\n",
@@ -143,15 +158,23 @@ static Status summarise_problem(Session *session) {
     return OK;
 }
 
-static const Stage PROBLEM_STAGE = {
-    .estimate = estimate_problem, .lay_out = lay_out_problem, .summarise = summarise_problem};
+static const Stage PROBLEM_STAGE = {.estimate = estimate_problem,
+                                    .lay_out = lay_out_problem,
+                                    .summarise = summarise_problem,
+                                    .detail = detail_problem};
+static const Stage HEADLINE_STAGE = {.group = "reference/kkt_residual",
+                                     .summarise = summarise_today};
 static const Stage HOLDINGS_STAGE = {.group = "reference/kkt_residual",
-                                     .summarise = summarise_first_states};
+                                     .detail = detail_first_states};
 
-static const Stage *const STAGES[] = {&PROBLEM_STAGE,     &TRAIN_STAGE,    &CRITIC_STAGE,
-                                      &HARVEST_STAGE,     &DECODE_STAGE,   &IMPROVED_HARVEST_STAGE,
-                                      &CERTIFICATE_STAGE, &OUTCOMES_STAGE, &EVALUATE_STAGE,
-                                      &CALIBRATION_STAGE, &HOLDINGS_STAGE, NULL};
+static const Stage *const STAGES[] = {&PROBLEM_STAGE,     &TRAIN_STAGE,
+                                      &CRITIC_STAGE,      &HARVEST_STAGE,
+                                      &DECODE_STAGE,      &IMPROVED_HARVEST_STAGE,
+                                      &TODAY_STAGE,       &HEADLINE_STAGE,
+                                      &CERTIFICATE_STAGE, &LINES_STAGE,
+                                      &OUTCOMES_STAGE,    &EVALUATE_STAGE,
+                                      &CALIBRATION_STAGE, &HOLDINGS_STAGE,
+                                      &ADVICE_STAGE,      NULL};
 
 const Family PORTFOLIO_FAMILY = {.section = "portfolio",
                                  .keys = PORTFOLIO_KEYS,

@@ -1,10 +1,9 @@
 /* The stages that harvest and decode the job's states: under the first policy, and the improved. */
 #include "portfolio/estimate/harvester.h"
+#include "portfolio/stages/answer.h"
 #include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"
 #include "runtime/wording.h"
-
-static const unsigned IMPROVED_PARTS = PART_SAMPLING | PARTS_DECODED;
 
 static Status harvest(Session *session, const char *stage, unsigned parts, const char *prefix) {
     SCRATCH(scratch);
@@ -61,7 +60,7 @@ static Status run(Session *session) {
                                     run_stage_seconds(session->run, "harvest")));
 }
 
-static Status summarise(Session *session) {
+static Status print_budget(Session *session) {
     const Solver *solver = session->context;
     const HarvestSettings *harvest = &solver->problem.settings.harvest;
     Store *store = session->store;
@@ -83,7 +82,17 @@ static Status summarise(Session *session) {
         fprintf(out, "%zu + %zu x %zu paths", harvest->paths, harvest->outer_paths,
                 harvest->inner_paths);
     fprintf(out, "; %.3g path steps in %s.\n", steps, duration_text(seconds).text);
-    return summarise_decisions(session, "");
+    return OK;
+}
+
+/* Without weights to show, the work itself is the news. */
+static Status summarise(Session *session) {
+    return session->verbose || answer_is_stored(session->store) ? OK : print_budget(session);
+}
+
+static Status detail(Session *session) {
+    TRY(print_budget(session));
+    return detail_decisions(session, "");
 }
 
 const Stage HARVEST_STAGE = {.wanted = wanted,
@@ -91,7 +100,8 @@ const Stage HARVEST_STAGE = {.wanted = wanted,
                              .lay_out = lay_out,
                              .run = run,
                              .group = "adjoints",
-                             .summarise = summarise};
+                             .summarise = summarise,
+                             .detail = detail};
 
 static bool improves(const Session *session) {
     const Solver *solver = session->context;
@@ -99,21 +109,21 @@ static bool improves(const Session *session) {
 }
 
 static Status estimate_improved(Session *session) {
-    add_cost(session, IMPROVED_PARTS, IMPROVED);
+    add_cost(session, PARTS_UNDER_CRITIC, IMPROVED);
     return OK;
 }
 
 static Status lay_out_improved(Session *session) {
-    return results_define_states(session, IMPROVED_PARTS, IMPROVED);
+    return results_define_states(session, PARTS_UNDER_CRITIC, IMPROVED);
 }
 
 static Status run_improved(Session *session) {
-    return harvest(session, "improved harvest", IMPROVED_PARTS, IMPROVED);
+    return harvest(session, "improved harvest", PARTS_UNDER_CRITIC, IMPROVED);
 }
 
-static Status summarise_improved(Session *session) {
+static Status detail_improved(Session *session) {
     fprintf(session->summary, "\nUnder the improved policy (/improved):\n");
-    return summarise_decisions(session, IMPROVED);
+    return detail_decisions(session, IMPROVED);
 }
 
 const Stage IMPROVED_HARVEST_STAGE = {.wanted = improves,
@@ -121,4 +131,4 @@ const Stage IMPROVED_HARVEST_STAGE = {.wanted = improves,
                                       .lay_out = lay_out_improved,
                                       .run = run_improved,
                                       .group = "improved",
-                                      .summarise = summarise_improved};
+                                      .detail = detail_improved};

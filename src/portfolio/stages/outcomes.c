@@ -4,6 +4,7 @@
 #include "portfolio/estimate/outcomes.h"
 #include "portfolio/model/formulas.h"
 #include "portfolio/stages/parts.h"
+#include "runtime/wording.h"
 
 #define GROUP "outcomes"
 
@@ -153,6 +154,7 @@ static Status run(Session *session) {
 }
 
 static Status summarise(Session *session) {
+    const Investor *investor = &((const Solver *)session->context)->problem.investor;
     Store *store = session->store;
     double wealth[QUANTILES], level = 0, chance = 0, error = 0;
     Shape years;
@@ -166,11 +168,14 @@ static Status summarise(Session *session) {
         fprintf(session->summary, "Outcomes: some paths overflowed under this policy.\n");
         return OK;
     }
-    fprintf(session->summary,
-            "Final wealth (simulated): median %.4g; nine times in ten, %.4g to %.4g.\n"
-            "  It ends below %.6g with a chance of %.1f%% +- %.2f%%.\n",
-            wealth[QUANTILES / 2], wealth[0], wealth[QUANTILES - 1], level, 100 * chance,
-            100 * error);
+    if (!store_has(store, "certificate/gap")) fputs("\nSimulated from today:\n", session->summary);
+    paragraph(session->summary, "Final wealth: median %s; nine times in ten, %s to %s.",
+              amount_text(wealth[QUANTILES / 2]).text, amount_text(wealth[0]).text,
+              amount_text(wealth[QUANTILES - 1]).text);
+    /* A consumer means to end with less than today's wealth, so only another level is news. */
+    if (!investor->consumes || level != investor->wealth || session->verbose)
+        paragraph(session->summary, "It ends below %s with a chance of %.1f%% +- %.2f%%.",
+                  amount_text(level).text, 100 * chance, 100 * error);
     return OK;
 }
 

@@ -5,25 +5,36 @@
 #include "portfolio/stages/stages.h"
 
 #define IMPROVED "improved/"
+#define TODAY "today/"
 #define CHECKPOINT_GROUP "training/epoch_%zu/%s"
 
 enum {
     PARTS_HARVESTED = PART_SAMPLING | PART_ADJOINTS,
     PARTS_DECODED = PART_DECISION | PART_COMPARISON,
+    PARTS_UNDER_CRITIC = PART_SAMPLING | PARTS_DECODED, /* of /improved and /today */
 };
 
 /* family.c. Whether the command decodes states to a tolerance, which an experiment does not. */
 bool solver_decides(const Solver *solver);
 Status solver_add_myopic(Arena *arena, Solver *solver);
+bool state_is_today(const Problem *problem, const double *state);
 
 /* results.c, on rank 0: everything is defined when the file is made, and later only overwritten.
- * `prefix` is "" for the first policy's states, and IMPROVED for those under the critic. */
+ * `prefix` is "" for the first policy's states, and IMPROVED or TODAY for those under the critic.
+ */
+
+static inline const char *results_best_prefix(Store *store) {
+    return store_has(store, "improved") ? IMPROVED : "";
+}
 
 /* The plan of that harvest, and the layout of its records. */
 Plan results_lay_out(const Solver *solver, const char *prefix, StateRecord *row);
 
 /* The per-state datasets of `parts`, the status, and the statistics of those. */
 Status results_define_states(const Session *session, unsigned parts, const char *prefix);
+
+/* Writes the statistics of each action. */
+Status results_score_actions(Store *store, const char *prefix);
 
 /* Writes the statistics, and flags the run if a state is flagged. A chosen policy's own miss of the
  * tolerance is no fault of a run that goes on to improve on it. */
@@ -52,9 +63,12 @@ Status digest_visit(Store *store, const char *prefix, const char *name, const ch
 /* counts[s] is the number of states with status s; the last, of those with any other. */
 Status digest_statuses(Store *store, const char *prefix, size_t *counts, size_t length);
 
-/* summary.c */
-Status summarise_decisions(Session *session, const char *prefix);
-Status summarise_first_states(Session *session);
+/* headline.c */
+Status summarise_today(Session *session);
+
+/* details.c */
+Status detail_decisions(Session *session, const char *prefix);
+Status detail_first_states(Session *session);
 
 /* train.c, for an actor or a critic: the loss by epoch and the attributes of /training. The second
  * fails if training diverged, once the last good network is safely in `group`. */

@@ -72,12 +72,17 @@ static Status write_action_statistics(Store *store, const char *prefix, const ch
     return store_set_number(store, group, "closed_form_rmse", error.rms);
 }
 
+Status results_score_actions(Store *store, const char *prefix) {
+    for (size_t a = 0; a < LENGTH(ACTION_GROUPS); a++)
+        TRY(write_action_statistics(store, prefix, ACTION_GROUPS[a]));
+    return OK;
+}
+
 Status results_close_states(Session *session, const char *prefix, bool decoded) {
     Store *store = session->store;
     bool superseded = !*prefix && store_has(store, "improved");
     size_t counts[STATE_STATUSES + 1];
-    for (size_t a = 0; decoded && a < LENGTH(ACTION_GROUPS); a++)
-        TRY(write_action_statistics(store, prefix, ACTION_GROUPS[a]));
+    if (decoded) TRY(results_score_actions(store, prefix));
     TRY(digest_statuses(store, prefix, counts, LENGTH(counts)));
     for (size_t s = STATE_GOOD + 1; s < LENGTH(counts); s++)
         session->flagged |= counts[s] > 0 && !(superseded && s == STATE_MISSED_TOLERANCE);

@@ -25,7 +25,8 @@ typedef struct {
 
 extern const Family PORTFOLIO_FAMILY;
 extern const Stage TRAIN_STAGE, HARVEST_STAGE, DECODE_STAGE, CRITIC_STAGE, IMPROVED_HARVEST_STAGE,
-    CERTIFICATE_STAGE, OUTCOMES_STAGE, EVALUATE_STAGE, CALIBRATION_STAGE;
+    CERTIFICATE_STAGE, OUTCOMES_STAGE, EVALUATE_STAGE, CALIBRATION_STAGE, TODAY_STAGE, LINES_STAGE,
+    ADVICE_STAGE;
 
 /* Once the problem is there: builds the model and the policies. Actors are as yet untrained. */
 Status solver_prepare(Arena *arena, Solver *solver);

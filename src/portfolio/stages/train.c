@@ -80,7 +80,7 @@ static Status write_actor(Session *session) {
                           "actor", solver->problem.actor.net);
 }
 
-static Status summarise(Session *session) {
+static Status detail(Session *session) {
     const Settings *settings = &((const Solver *)session->context)->problem.settings;
     bool critic = settings->policy == POLICY_CRITIC;
     const TrainSettings *train = critic ? &settings->critic : &settings->train;
@@ -100,6 +100,11 @@ static Status summarise(Session *session) {
     return OK;
 }
 
+/* Without weights to show, the work itself is the news. */
+static Status summarise(Session *session) {
+    return session->verbose || store_has(session->store, "states") ? OK : detail(session);
+}
+
 const Stage TRAIN_STAGE = {.wanted = wanted,
                            .estimate = estimate,
                            .lay_out = lay_out,
@@ -107,4 +112,5 @@ const Stage TRAIN_STAGE = {.wanted = wanted,
                            .write = write_actor,
                            .makes_policy = true,
                            .group = "training",
-                           .summarise = summarise};
+                           .summarise = summarise,
+                           .detail = detail};

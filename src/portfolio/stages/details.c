@@ -1,4 +1,4 @@
-/* The parts of a summary that describe the states and their decisions. */
+/* The tables of a verbose summary that describe the states and their decisions. */
 #include <math.h>
 
 #include "portfolio/stages/parts.h"
@@ -12,8 +12,8 @@ static Status print_statuses(FILE *out, Store *store, const char *prefix) {
     fprintf(out, "States: %zu of %zu good.\n", counts[STATE_GOOD], total);
     for (size_t s = 1; s < LENGTH(counts); s++)
         if (counts[s])
-            fprintf(out, "  FLAGGED: %zu %s (status %zu).\n", counts[s],
-                    status_text((StateStatus)s).message, s);
+            fprintf(out, "  %zu with status %zu, %s.\n", counts[s], s,
+                    status_text((StateStatus)s).name);
     return OK;
 }
 
@@ -126,12 +126,12 @@ static void print_holdings(FILE *out, const Market *market, double *weights) {
     fprintf(out, "\n");
 }
 
-Status summarise_first_states(Session *session) {
+Status detail_first_states(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     Store *store = session->store;
     FILE *out = session->summary;
-    const char *prefix = store_has(store, "improved") ? IMPROVED : "";
+    const char *prefix = results_best_prefix(store);
     size_t n = problem->market.assets;
     const char *weights_name = NAME("%sdecoded/weights", prefix);
     double *weights = NULL;
@@ -156,7 +156,7 @@ Status summarise_first_states(Session *session) {
     return OK;
 }
 
-Status summarise_decisions(Session *session, const char *prefix) {
+Status detail_decisions(Session *session, const char *prefix) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
     Store *store = session->store;
