@@ -1,12 +1,22 @@
 /* The command line: the only code that prints or exits. */
 #pragma once
 
-#include "runtime/run/run.h"
+#include "core/name.h"
+#include "runtime/driver.h"
+
+/* One --vary. */
+typedef struct {
+    const char *key;
+    char **values;
+    size_t count;
+} Variation;
 
 typedef struct {
     const char *command, *input;
     char **sets;
     size_t set_count;
+    Variation *varied;
+    size_t varied_count;
     RunOptions run;
     bool help, version, quiet, verbose;
 } Arguments;
@@ -28,3 +38,6 @@ void progress_clear(void);
 
 /* Lines of "progress DONE TOTAL STAGE" in its place, at most five a second. */
 void progress_for_programs(const char *stage, double done, double total);
+
+/* Text to put before each later line. */
+void progress_label(const char *label);

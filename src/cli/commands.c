@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backtest/stages.h"
-#include "cli/cli.h"
+#include "cli/members.h"
 #include "diffusion/stages/stages.h"
 #include "portfolio/stages/stages.h"
 #include "runtime/wording.h"
@@ -20,6 +20,14 @@ static Status read_job(const Arguments *arguments, Session *session, size_t *ind
     while (*index < LAST_FAMILY && !job_has(session->job, FAMILIES[*index]->section) &&
            strcmp(arguments->command, FAMILIES[*index]->section) != 0)
         ++*index;
+    bool backtests = FAMILIES[*index] == &BACKTEST_FAMILY;
+    if (backtests && job_has(session->job, SWEEP_KEY))
+        return JOB_FAIL(session->job, SWEEP_KEY, "in a backtest this belongs under backtest");
+    for (size_t v = 0; v < arguments->varied_count; v++) {
+        const Variation *varied = &arguments->varied[v];
+        TRY(job_vary(session->job, backtests ? "backtest." SWEEP_KEY : SWEEP_KEY, varied->key,
+                     varied->values, varied->count));
+    }
     return OK;
 }
 
@@ -79,7 +87,10 @@ Status command_run(const Arguments *arguments) {
     TRY(ON_ROOT(read_job(arguments, &session, &index)));
     TRY(shard_share(&index, sizeof(index)));
     session.family = FAMILIES[index];
-    return run_and_show(arguments, &session);
+    bool sweeps = session.job && job_has(session.job, SWEEP_KEY);
+    TRY(shard_share(&sweeps, sizeof(sweeps)));
+    if (!sweeps) return run_and_show(arguments, &session);
+    return members_run(&arena, arguments, &(Members){.family = session.family, .job = session.job});
 }
 
 Status command_decode(const Arguments *arguments) {
@@ -102,8 +113,13 @@ Status command_check(const Arguments *arguments) {
     size_t index = 0;
     TRY(read_job(arguments, &session, &index));
     session.family = FAMILIES[index];
-    TRY(driver_load(&session));
-    TRY(driver_estimate(&session));
+    if (job_has(session.job, SWEEP_KEY)) {
+        Members members = {.family = session.family, .job = session.job};
+        TRY(members_load(&arena, session.command, &members, &session.cost));
+    } else {
+        TRY(driver_load(&session));
+        TRY(driver_estimate(&session));
+    }
     TRY(job_resolved(session.job, &resolved));
     printf("%s# The job is valid. Rough estimates (%s on one core):\n", resolved,
            duration_text(cost->core_seconds).text);
@@ -123,5 +139,8 @@ Status command_keys(const Arguments *arguments) {
         TRY(job_help(&arena, keys, &text));
         printf("Keys of a %s job:\n%s\n", FAMILIES[i]->section, text);
     }
+    char *sweep = NULL;
+    TRY(job_help(&arena, (const KeyGroup *const[]){&SWEEP_KEYS, NULL}, &sweep));
+    printf("Keys of a portfolio or diffusion job, on the command line:\n%s", sweep);
     return OK;
 }

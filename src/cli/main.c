@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "cli/cli.h"
 #include "core/simd/simd.h"
@@ -28,6 +29,9 @@ static const char OPTIONS_HELP[] =
     "\nOptions:\n"
     "  -o, --output FILE          the file to write; the same command resumes an unfinished one\n"
     "  --set KEY=VALUE            replace a key or a mapping with a YAML value; may be repeated\n"
+    "  --vary KEY VALUE...        sweep a key into the folder of -o, with one table; may be "
+    "repeated\n"
+    "  --seeds SEED...            the same as --vary seed\n"
     "  --force                    replace an existing output\n"
     "  --time-limit TIME          stop resumably after MIN, MIN:SEC, H:MIN:SEC or "
     "DAYS-H[:MIN[:SEC]]\n"
@@ -52,6 +56,9 @@ static void print_help(void) {
 }
 
 static Status check_usage(const Command *command, const Arguments *arguments) {
+    if (arguments->varied_count && command->perform != command_run &&
+        command->perform != command_check)
+        return FAIL(BAD_INPUT, "costate %s takes no job, so it has nothing to vary", command->name);
     if (!command->input == !arguments->input && !command->output == !arguments->run.path) return OK;
     return FAIL(BAD_INPUT, "usage: costate %s %s%s%s", command->name,
                 command->input ? command->input : "", command->output ? " -o " : "",
@@ -91,7 +98,14 @@ static Status perform(int count, char **words) {
     return command ? command->perform(&arguments) : OK;
 }
 
+/* A sweep's members mostly have the same notes, and each is given once. */
 static void print_notice(const char *text) {
+    static unsigned long given[256];
+    static size_t count;
+    unsigned long sum = crc32_z(0, (const unsigned char *)text, strlen(text));
+    for (size_t i = 0; i < size_min(count, LENGTH(given)); i++)
+        if (given[i] == sum) return;
+    given[count++ % LENGTH(given)] = sum;
     progress_clear();
     if (shard_is_root()) fprintf(stderr, "costate: note: %s\n", text);
 }

@@ -8,7 +8,7 @@
 #include "runtime/wording.h"
 
 static struct {
-    char stage[64];
+    char stage[64], label[64];
     double began, done_then, printed;
     bool on_screen;
 } line;
@@ -25,9 +25,9 @@ void progress_report(const char *stage, double done, double total) {
     double pause = terminal ? 0.2 : fmin(fmax(1, now / 4), 300);
     if (now < line.printed + pause || done <= line.done_then) return;
     double left = (now - line.began) * (total - done) / (done - line.done_then);
-    fprintf(stderr, "%s%s: %.0f of %.0f (%.0f%%), about %s left%s", terminal ? "\r" : "", stage,
-            floor(done), total, floor(100 * done / total), duration_text(left).text,
-            terminal ? "\033[K" : "\n");
+    fprintf(stderr, "%s%s%s: %.0f of %.0f (%.0f%%), about %s left%s", terminal ? "\r" : "",
+            line.label, stage, floor(done), total, floor(100 * done / total),
+            duration_text(left).text, terminal ? "\033[K" : "\n");
     line.printed = now;
     line.on_screen = terminal;
 }
@@ -37,6 +37,11 @@ void progress_for_programs(const char *stage, double done, double total) {
     if (now < line.printed + 0.2) return;
     fprintf(stderr, "progress %.9g %.9g %s\n", done, total, stage);
     line.printed = now;
+}
+
+void progress_label(const char *label) {
+    snprintf(line.label, sizeof(line.label), "%s", label);
+    *line.stage = 0;
 }
 
 void progress_clear(void) {

@@ -72,6 +72,9 @@ void job_unlist_removed_files(Job *job);
 /* merge.c: replaces a mapping's merge key, `<<`, by the entries that it stands for. */
 Status node_merge(const Job *job, Node *mapping, const Node *merge, const char *path);
 
+/* print.c: a value as YAML on one line. */
+Status node_print(Arena *arena, const Node *node, char **text);
+
 /* rules.c. The first rule for that path or for a key below it; null if there is none. */
 const Rule *rule_under(const Job *job, const char *path);
 const Key *rule_key(const Job *job, const char *path);

@@ -87,15 +87,25 @@ Status job_resolved(const Job *job, char **yaml) {
     return job_resolved_with(job, NULL, yaml);
 }
 
+static Status close_text(Arena *arena, FILE *out, char **text, Status status) {
+    bool broken = ferror(out);
+    broken |= fclose(out) != 0;
+    TRY(arena_defer(arena, free, *text));
+    return broken ? FAIL(FAILED, "out of memory") : status;
+}
+
 Status job_resolved_with(const Job *job, const char *stand_in, char **yaml) {
     size_t length = 0;
     FILE *out = open_memstream(yaml, &length);
     if (!out) return FAIL(FAILED, "out of memory");
-    Status status = print_section(out, job, &job->root, "", 0, stand_in);
-    bool broken = ferror(out);
-    broken |= fclose(out) != 0;
-    TRY(arena_defer(job->arena, free, *yaml));
-    return broken ? FAIL(FAILED, "out of memory") : status;
+    return close_text(job->arena, out, yaml, print_section(out, job, &job->root, "", 0, stand_in));
+}
+
+Status node_print(Arena *arena, const Node *node, char **text) {
+    size_t length = 0;
+    FILE *out = open_memstream(text, &length);
+    if (!out) return FAIL(FAILED, "out of memory");
+    return close_text(arena, out, text, print_value(out, node, NULL));
 }
 
 static Status add_help(Arena *arena, const char *section, const Key *key, char **text) {

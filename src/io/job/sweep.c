@@ -25,7 +25,7 @@ Status sweep_check_list(Job *job, const Key *key, Node *list, const char *path) 
     for (Node *item = list->first; item; item = item->next) {
         if (node_is_null(item))
             item->text = "null";
-        else
+        else if (key)
             TRY(value_check(job, key, item, path));
     }
     return OK;
@@ -38,8 +38,13 @@ typedef struct {
     JobSweep *sweep;
 } AxisSearch;
 
-/* Files are labelled without the folder that they share, and tables by their place in the list. */
-static Status label_values(Arena *arena, JobAxis *axis) {
+static bool is_at_top(const AxisSearch *search) {
+    return !strchr(search->path, '.');
+}
+
+/* Files are labelled without the folder that they share. Tables are labelled by their place in the
+ * list, unless they are short and `spelt` is set. */
+static Status label_values(Arena *arena, bool spelt, JobAxis *axis) {
     const char *first = axis->list->first->kind == NODE_SCALAR ? axis->list->first->text : "";
     size_t shared = *first == '/' ? strlen(first) : 0, count = 0;
     for (const Node *item = axis->list->first; item; item = item->next)
@@ -48,10 +53,13 @@ static Status label_values(Arena *arena, JobAxis *axis) {
             shared--;
     TRY(NEW(arena, axis->labels, axis->count));
     for (const Node *item = axis->list->first; item; item = item->next, count++) {
-        if (item->kind != NODE_SCALAR || strpbrk(item->text, "\t\n"))
-            TRY(arena_format(arena, &axis->labels[count], "#%zu", count + 1));
-        else
-            axis->labels[count] = item->text + shared;
+        char **label = &axis->labels[count];
+        if (item->kind == NODE_SCALAR && !strpbrk(item->text, "\t\n"))
+            *label = item->text + shared;
+        else if (spelt)
+            TRY(node_print(arena, item, label));
+        if (!*label || (item->kind != NODE_SCALAR && strlen(*label) > JOB_MAX_PATH))
+            TRY(arena_format(arena, label, "#%zu", count + 1));
     }
     return OK;
 }
@@ -66,7 +74,7 @@ static Status add_axis(const AxisSearch *search, const Node *list, const char *p
     JobAxis *axis = &sweep->axes[sweep->axis_count++];
     *axis = (JobAxis){.key = rule_key(search->job, path), .count = list->count, .list = list};
     TRY(arena_format(search->job->arena, &axis->path, "%s", path));
-    return label_values(search->job->arena, axis);
+    return label_values(search->job->arena, is_at_top(search), axis);
 }
 
 /* `name` is a path within the section, or else from the top. */
@@ -85,7 +93,8 @@ static Status visit_named(const AxisSearch *search, Node *node, const char *name
     node_join(path, section, name);
     if (!rule_key(search->job, path)) node_join(path, "", name);
     const Key *key = rule_key(search->job, path);
-    if (!key || key->type == KEY_SWEEP || key->type == KEY_SWITCH)
+    bool whole = !key || key->type == KEY_SWITCH;
+    if (whole ? !is_at_top(search) || !rule_under(search->job, path) : key->type == KEY_SWEEP)
         return NODE_FAIL(search->job, node, search->path, "there is no key '%.80s' to sweep", name);
     return search->sweep ? add_axis(search, node, path)
                          : sweep_check_list(search->job, key, node, search->path);
@@ -121,7 +130,7 @@ Status job_sweep(Job *job, const char *path, size_t most, JobSweep *sweep) {
     TRY(find_axes(&(AxisSearch){job, path, sweep}, &job->root, ""));
     for (size_t a = 0; a < sweep->axis_count; a++)
         sweep->axes[a].stride = (size_t)(rule_under(job, sweep->axes[a].path) - job->rules);
-    qsort(sweep->axes, sweep->axis_count, sizeof(JobAxis), compare_axes);
+    if (strchr(path, '.')) qsort(sweep->axes, sweep->axis_count, sizeof(JobAxis), compare_axes);
     for (size_t a = sweep->axis_count; a--;) {
         sweep->axes[a].stride = sweep->variants;
         sweep->variants *= sweep->axes[a].count;
@@ -167,6 +176,34 @@ Status job_variant(const Job *job, const JobSweep *sweep, size_t index, Job **va
         }
         TRY(job_place(*variant, axis->path, value->set, &place));
         TRY(copy_value(job->arena, value, place));
+    }
+    return OK;
+}
+
+Status job_member(Arena *arena, const Job *job, const JobSweep *sweep, size_t index, Job **member) {
+    Job base = *job;
+    base.arena = arena;
+    base.files = NULL;
+    return job_variant(&base, sweep, index, member);
+}
+
+Status job_vary(Job *job, const char *path, const char *name, char *const *values, size_t count) {
+    Node *list = NULL, *items = NULL;
+    char *whole = NULL;
+    if (!*name || strlen(path) + strlen(name) + 1 >= JOB_MAX_PATH)
+        return FAIL(BAD_INPUT, "there is no key '%.80s' to sweep", name);
+    TRY(arena_format(job->arena, &whole, "%s.%s", path, name));
+    TRY(job_place(job, whole, NULL, &list));
+    *list = (Node){.kind = NODE_LIST, .name = list->name, .next = list->next};
+    TRY(NEW(job->arena, items, count));
+    for (size_t i = 0; i < count; i++) {
+        char *set = NULL;
+        TRY(arena_format(job->arena, &set, "%s=%s", name, values[i]));
+        items[i] = (Node){.text = "", .set = set};
+        TRY(node_parse(job, values[i], strlen(values[i]), set, &items[i]));
+        if (node_is_blank(&items[i]))
+            return NODE_FAIL(job, &items[i], name, "no value is given; null removes a key");
+        node_append(list, &items[i]);
     }
     return OK;
 }

@@ -1,5 +1,7 @@
 /* Sweeps. In a section that has a KEY_SWEEP key, a key of one value may hold a list of them, and
- * that key maps any key's path to such a list. Each combination is a variant: a job of its own. */
+ * that key maps any key's path to such a list. Each combination is a variant: a job of its own.
+ * A KEY_SWEEP key at the top may also map a whole section to a list of mappings, and its keys vary
+ * in the order given, as those of `slurm/submit sweep` do. */
 #pragma once
 
 #include "io/job/keys.h"
@@ -30,6 +32,12 @@ static inline const char *job_axis_label(const JobAxis *axis, size_t variant) {
 
 /* A copy of the job as it is now, with the variant's values. A null value removes its key. */
 Status job_variant(const Job *job, const JobSweep *sweep, size_t index, Job **variant);
+
+/* The same as a job of its own, yet to be checked, which lives in `arena`. */
+Status job_member(Arena *arena, const Job *job, const JobSweep *sweep, size_t index, Job **member);
+
+/* Before job_check: puts at `path` a list of these YAML values, which are for the key `name`. */
+Status job_vary(Job *job, const char *path, const char *name, char *const *values, size_t count);
 
 /* Gives the job the input files of every `stride`th variant, and the defaults that all those have.
  */
