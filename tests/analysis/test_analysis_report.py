@@ -15,6 +15,7 @@ import pytest
 from analysis_support import BASE, NAMES, made, run_job
 from costate_analysis import Result, cli
 from costate_analysis.report import contents
+from costate_analysis.report.verdict import errors
 from support import ROOT, launch
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -42,8 +43,9 @@ def headings(path):
 
 def verdict(path):
     with Result(path) as result:
-        section = contents.judge(result)[0]
-    words = [section.title, *(block for block in section.blocks if isinstance(block, str))]
+        section, sizes = contents.judge(result)
+        blocks = [*section.blocks, *(errors(result, sizes).blocks if sizes else [])]
+    words = [section.title, *(block for block in blocks if isinstance(block, str))]
     return section.tone, " ".join(words)
 
 
@@ -63,19 +65,20 @@ def changed(kind, path, datasets=(), attributes=()):
     [
         (
             "full",
-            "Allocation and limits|Certificate|Outcomes|Parts of demand|"
-            "Policy and consumption by state|"
+            "Glide path and outcomes|The policy|Today's weights and limits|Certificate|Evaluation|"
+            "How it was solved|Errors at the job's states|"
             "Improved policy against barrier against QP|Zeta's signal to noise|Holdout|Training|"
-            "Improvement|Evaluation",
+            "Improvement",
         ),
         (
             "costs",
-            "Allocation and limits|Parts of demand|Closed form against QP|Zeta's signal to noise",
+            "The first state's weights and limits|How it was solved|Errors at the job's states|"
+            "Closed form against QP|Zeta's signal to noise",
         ),
         (
             "critic",
-            "Allocation and limits|Certificate|Outcomes|Parts of demand|"
-            "Policy and consumption by state|Critic against QP|Training|Improvement",
+            "Glide path and outcomes|The policy|Today's weights and limits|Certificate|"
+            "How it was solved|Errors at the job's states|Critic against QP|Training|Improvement",
         ),
         ("harvest", "Zeta's signal to noise"),
         ("train", "Training"),
@@ -205,7 +208,7 @@ def test_chromium_draws_every_figure_and_names_stay_text(tmp_path):
     pages = json.loads(unquote(re.search(r"FOUND(%\S+)", done.stdout)[1]))
     assert len(pages) == len(kinds)
     for drawn in pages:
-        assert len(drawn["widths"]) >= 4
+        assert len(drawn["widths"]) >= 2
         assert min(drawn["widths"]) > 0
         assert drawn["overflow"] == drawn["injected"] == 0
     assert all(name in pages[-1]["text"] for name in [*NAMES, "<b>cap"])

@@ -59,14 +59,14 @@ def improvement(result: Result) -> Section | None:
         if not np.isnan(kept)
     ]
     settled = "settled" if result.attributes(group)["settled"] else "had not settled"
-    text = f"After {count(len(rows), 'further round')} of training the decision {settled}."
+    text = f"After {count(len(rows) + 1, 'round')} of training the decision {settled}."
     if result.best:
         first = distance(result, "decoded/weights", "improved/decoded/weights")
         text += (
             f" The chosen policy's decision, in /decoded, is typically {small(first.typical)} of "
             f"wealth from the improved one (at worst {small(first.worst)})."
         )
-    head = ["Round", "Weights moved by", "Gain in yearly return (bp)", "Kept"]
+    head = ["Further round", "Weights moved by", "Gain in yearly return (bp)", "Kept"]
     table: list[Block] = [Table(head, rows, "± one standard error.")] if rows else []
     return Section("Improvement", [text, *table])
 

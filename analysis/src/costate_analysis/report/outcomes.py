@@ -6,7 +6,7 @@ from ..lazy import Array
 from ..result import Result
 from . import plots
 from .page import Block, Plot, Section
-from .words import number, with_error
+from .words import amount, number, with_error
 
 _MOST_ASSETS = 6
 _BANDS = "The line is the median; the bands hold half of the paths, and nine in ten."
@@ -37,9 +37,11 @@ def _glide_path(result: Result, years: Array) -> Plot:
     figure, panels = plots.panels(len(shown), height=2.6, share_y=True)
     for axes, asset in zip(panels, shown, strict=True):
         _fan(axes, years, weights[:, :, asset], plots.label(names[asset]))
-    panels[0].set_ylabel("Weight (%)")
+        if axes.get_subplotspec().is_first_col():
+            axes.set_ylabel("Weight (% of wealth)")
+    plots.show_zero(panels[0])
     which = f", for the {len(shown)} largest holdings" if len(shown) < len(names) else ""
-    return Plot("glide_path", figure, f"The glide path{which}. {_BANDS}")
+    return Plot("glide_path", figure, f"How the weights will move{which}. {_BANDS}")
 
 
 def outcomes(result: Result) -> Section | None:
@@ -47,9 +49,15 @@ def outcomes(result: Result) -> Section | None:
         return None
     years, level = result.read("outcomes/year"), result.attributes("outcomes")["level"]
     chance, error = (100 * float(result[f"outcomes/shortfall{end}"]) for end in ("", "_se"))
-    text = (
-        "The deployed policy, simulated from today's state without trading costs. Wealth ends "
-        f"below {number(level, 6)} with a chance of {with_error(chance, error, '%')}."
-    )
-    blocks: list[Block] = [text, _money(result, years), _glide_path(result, years)]
-    return Section("Outcomes", blocks)
+    low, _, median, _, high = map(amount, result.read("outcomes/wealth")[-1])
+    text = f"Final wealth has a median of {median}; nine times in ten it is {low} to {high}."
+    investor = result.attributes("investor")
+    # A consumer means to end with less than today's wealth, so only another level is news.
+    if "max_rate" not in investor or level != investor["wealth"]:
+        text += (
+            f" It is below {number(level, 6)} with a chance of {with_error(chance, error, '%')}."
+        )
+    opening = "The policy, simulated from today to the horizon"
+    opening += " without trading costs." if "costs" in result else "."
+    blocks: list[Block] = [opening, _glide_path(result, years), text, _money(result, years)]
+    return Section("Glide path and outcomes", blocks)

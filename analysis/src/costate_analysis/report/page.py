@@ -13,6 +13,7 @@ from typing import Literal
 from matplotlib.figure import Figure
 
 Tone = Literal["plain", "good", "caution", "bad"]
+_EDGES = {"plain": "#7b8694", "good": "#1b7f4b", "caution": "#c77c02", "bad": "#b3261e"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,20 @@ class Listing:
     text: str
 
 
-Block = str | Table | Plot | Listing
+@dataclass(frozen=True)
+class Folded:
+    summary: str
+    table: Table
+
+
+@dataclass(frozen=True)
+class Note:
+    """Small print."""
+
+    text: str
+
+
+Block = str | Note | Table | Plot | Listing | Folded
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,10 @@ def _block(block: Block) -> str:
     if isinstance(block, Listing):
         summary, text = escape(block.summary), escape(block.text)
         return f"<details><summary>{summary}</summary><pre>{text}</pre></details>"
+    if isinstance(block, Folded):
+        return f"<details><summary>{escape(block.summary)}</summary>{_table(block.table)}</details>"
+    if isinstance(block, Note):
+        return f"<p><small>{escape(block.text)}</small></p>"
     return f"<p>{escape(block)}</p>"
 
 
@@ -90,8 +108,15 @@ def _section(index: int, section: Section) -> str:
     return f'<section id="s{index}" class={section.tone}>{heading}\n{body}</section>'
 
 
+def fragment(section: Section) -> str:
+    """For a page that has a style of its own, light or dark, as a notebook does."""
+    body = "\n".join(map(_block, section.blocks))
+    look = f"border-left: .3rem solid {_EDGES[section.tone]}; padding-left: 1rem"
+    return f'<div style="{look}"><h3>{escape(section.title)}</h3>\n{body}</div>'
+
+
 def render(title: str, sections: Sequence[Section]) -> str:
-    """The first section is the verdict, and links to the others follow it."""
+    """The first section is the lead, and links to the others follow it."""
     verdict, *rest = (_section(index, section) for index, section in enumerate(sections))
     links = [f'<a href="#s{i}">{escape(s.title)}</a>' for i, s in enumerate(sections) if i]
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from ..lazy import Array
@@ -47,11 +49,24 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def panels(count: int = 1, height: float = 3, share_y: bool = False) -> tuple[Figure, list[Axes]]:
+class Drawing(Figure):  # type: ignore[misc,unused-ignore]
+    """A figure that keeps the house style whenever it is drawn, and shows itself in a notebook."""
+
+    def savefig(self, *where: Any, **how: Any) -> None:
+        with style.context(_STYLE):
+            super().savefig(*where, **how)
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
+
+
+def panels(count: int = 1, height: float = 3, share_y: bool = False) -> tuple[Drawing, list[Axes]]:
     """Rows of up to three, each `height` inches high."""
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    figure = Figure(figsize=(9, height * rows), layout="constrained")
+    figure = Drawing(figsize=(9, height * rows), layout="constrained")
     grid: Any = figure.subplots(rows, columns, squeeze=False, sharey=share_y)
     for spare in grid.flat[count:]:
         spare.remove()
@@ -68,6 +83,29 @@ def label(name: str) -> str:
 def legend(axes: Axes) -> None:
     """To the right of the panel, where it hides nothing."""
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
+
+
+def key(figure: Drawing, entries: Sequence[tuple[str, str, str]]) -> None:
+    """Each line's name, colour and dashes, beside the top row of panels."""
+    lines = [Line2D([], [], color=colour, linestyle=dashes) for _, colour, dashes in entries]
+    # Matplotlib hides a label that starts with an underscore.
+    names = [f" {label(name)}" for name, _, _ in entries]
+    panels: list[Axes] = figure.axes
+    last = [axes for axes in panels if axes.get_subplotspec().is_first_row()][-1]
+    last.legend(lines, names, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
+
+
+def widen(axes: Axes, span: float) -> None:
+    """Makes the vertical axis cover at least this much."""
+    low, high = axes.get_ylim()
+    margin = max(0, span - (high - low)) / 2
+    axes.set_ylim(low - margin, high + margin)
+
+
+def show_zero(axes: Axes) -> None:
+    """On the vertical axis, so that a small move in a weight looks small."""
+    axes.update_datalim([(0, 0)], updatex=False)
+    axes.autoscale_view()
 
 
 def log_axis(axes: Axes, which: str, ticks: Sequence[float] = ()) -> None:

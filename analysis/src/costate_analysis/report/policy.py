@@ -1,81 +1,97 @@
-"""The decision against wealth, horizon and the factors."""
-
-from typing import Any
+"""The deployed policy as lines against each variable, with the others at today's values."""
 
 import numpy as np
 
 from ..lazy import Array
 from . import plots
 from .page import Block, Plot, Section
-from .sample import Sample, thin
-from .words import count
+from .today import Today
 
-MOST_POINTS, MOST_FACTORS, MOST_ASSETS = 250, 4, 3
-_LEAST_SPAN = 0.1  # percentage points: rounding must not look like a trend
-Curve = tuple[str, Array, Array]
+MOST_ASSETS, MOST_FACTORS = 5, 4
+_WEALTH, _HORIZON, _FACTORS = 0, 1, 2
 
 
-def _influence(factor: Array, weights: Array) -> float:
-    return float(np.abs((factor - factor.mean()) @ weights).sum() / factor.std())
+def has_lines(today: Today) -> bool:
+    return "lines" in today.result and today.result.complete
 
 
-def _coordinates(sample: Sample) -> dict[str, Array]:
-    """Those that vary, with the factors that move the weights most."""
-    wealth, horizon, values = (
-        sample.result.read(f"states/{name}", sample.rows)
-        for name in ("wealth", "horizon", "factors")
-    )
-    named = zip(sample.result.names("market/factor"), values.T, strict=True)
-    factors = [(f"Factor: {plots.label(name)}", x) for name, x in named if np.ptp(x) > 0]
-    factors.sort(key=lambda factor: -_influence(factor[1], sample.weights))
-    own = [("Wealth", wealth), ("Remaining horizon (years)", horizon)]
-    return {name: x for name, x in own + factors[:MOST_FACTORS] if np.ptp(x) > 0}
+def _variables(weights: Array) -> list[int]:
+    """The horizon, the factors that move the weights most, and wealth where it matters."""
+    moves = np.nansum(np.abs(np.diff(weights, axis=1)), axis=(1, 2))
+    factors = _FACTORS + np.sort(np.argsort(-moves[_FACTORS:], kind="stable")[:MOST_FACTORS])
+    return [v for v in (_HORIZON, *factors, _WEALTH) if np.isfinite(weights[v]).any()]
 
 
-def _marks(axes: plots.Axes, x: Array, curve: Curve, place: int, points: Array) -> Any:
-    _, y, error = curve
-    look = {"fmt": plots.MARKERS[place], "color": plots.COLOURS[place], "ms": 2.5, "alpha": 0.8}
-    return axes.errorbar(x[points], 100 * y[points], 200 * error[points], elinewidth=0.7, **look)
-
-
-def _against(name: str, coordinates: dict[str, Array], curves: list[Curve], unit: str) -> Plot:
-    figure, grid = plots.panels(len(coordinates), 2.9, share_y=True)
-    points = thin(np.arange(len(curves[0][1])), MOST_POINTS)
-    for axes, (title, x) in zip(grid, coordinates.items(), strict=True):
-        marks = [_marks(axes, x, curve, place, points) for place, curve in enumerate(curves)]
-        axes.set_xlabel(title)
+def _panels(
+    today: Today, variables: list[int], unit: str
+) -> tuple[plots.Drawing, list[plots.Axes]]:
+    titles = ["Wealth", "Years to go", *map(plots.label, today.factors)]
+    figure, grid = plots.panels(len(variables), 3, share_y=True)
+    for axes, variable in zip(grid, variables, strict=True):
+        axes.set_xlabel(titles[variable])
+        axes.axvline(today.state[variable], color=plots.GREY, linewidth=0.8, linestyle=":")
         axes.locator_params(nbins=5)
-    low, high = grid[0].get_ylim()
-    margin = max(0, _LEAST_SPAN - (high - low)) / 2
-    grid[0].set(ylabel=unit, ylim=(low - margin, high + margin))
-    if curves[0][0]:
-        # Matplotlib hides a label that starts with an underscore.
-        names = [f" {plots.label(curve[0])}" for curve in curves]
-        last = grid[1] if len(grid) == 4 else grid[:3][-1]
-        last.legend(marks, names, loc="upper left", bbox_to_anchor=(1.01, 1), markerscale=2)
-    caption = (
-        f"{count(len(points), 'state')}, with bars of two standard errors, which may be smaller "
-        "than the marks. Scatter within a panel comes from the state's other coordinates."
+        if axes.get_subplotspec().is_first_col():
+            axes.set_ylabel(unit)
+    return figure, grid
+
+
+def _draw(today: Today, axes: plots.Axes, variable: int, y: Array, now: float, colour: str) -> None:
+    axes.plot(today.result.read("lines/value")[variable], y, color=colour)
+    if today.usable:
+        axes.plot(today.state[variable], now, "o", color=colour, markersize=4)
+
+
+def weights_plot(today: Today) -> Plot:
+    result = today.result
+    weights, values = 100 * result.read("lines/weights"), result.read("lines/value")
+    myopic = 100 * result.read("lines/myopic_weights") if "lines/myopic_weights" in result else None
+    now = 100 * today["decoded/weights"]
+    sizes = np.nan_to_num(np.abs(weights)).mean(axis=(0, 1))
+    shown = np.argsort(-sizes, kind="stable")[:MOST_ASSETS]
+    variables = _variables(weights)
+    figure, grid = _panels(today, variables, "Weight (% of wealth)")
+    for axes, v in zip(grid, variables, strict=True):
+        for asset, colour in zip(shown, plots.COLOURS, strict=False):
+            _draw(today, axes, v, weights[v, :, asset], now[asset], colour)
+            if myopic is not None:
+                axes.plot(values[v], myopic[v, :, asset], "--", color=colour, linewidth=0.9)
+    plots.show_zero(grid[0])
+    keys = [(name, c, "-") for name, c in zip(today.names(shown), plots.COLOURS, strict=False)]
+    plots.key(figure, keys if myopic is None else [*keys, ("if myopic", "black", "--")])
+    caption = "The dotted line marks today."
+    if myopic is not None:
+        caption += " From a dashed line to its solid one is the hedging part."
+    if len(shown) < len(today.assets):
+        caption += f" Of {len(today.assets):,} assets, the {len(shown)} most held are shown."
+    if len(today.factors) > MOST_FACTORS:
+        caption += f" The {MOST_FACTORS} factors that move the weights most are shown."
+    return Plot("policy", figure, caption)
+
+
+def consumption_plot(today: Today) -> Plot:
+    """In money, since a share of wealth says little where there is income."""
+    result = today.result
+    wealth = np.full_like(result.read("lines/value"), today.state[_WEALTH])
+    wealth[_WEALTH] = result.read("lines/value")[_WEALTH]
+    money = wealth * result.read("lines/consumption_rate")
+    now = today.state[_WEALTH] * today.figure("decoded/consumption_rate")
+    variables = _variables(result.read("lines/weights"))
+    figure, grid = _panels(today, variables, "Consumption a year")
+    for axes, variable in zip(grid, variables, strict=True):
+        _draw(today, axes, variable, money[variable], now, plots.BLUE)
+    grid[0].set_ylim(bottom=0)
+    grid[0].yaxis.set_major_formatter(plots.SELF_CONTAINED)
+    return Plot("consumption", figure, "Consumption, in the units of wealth.")
+
+
+def policy(today: Today) -> Section:
+    text = (
+        "What the policy would do if one thing were different, with the others at today's values. "
+        "The lines are its quick answers. The dots are today's, which simulation refines"
+        f"{' and corrects for trading costs' if 'costs' in today.result else ''}."
     )
-    return Plot(name, figure, caption)
-
-
-def policy(sample: Sample) -> Section | None:
-    coordinates = _coordinates(sample)
-    if not coordinates:
-        return None
-    size, variation = np.abs(sample.weights).mean(axis=0), sample.weights.std(axis=0).round(9)
-    shown = np.lexsort((-size, -variation))[:MOST_ASSETS]
-    spread = sample["decoded/weights_se"]
-    curves = [(sample.assets[i], sample.weights[:, i], spread[:, i]) for i in shown]
-    text = "Each mark is one state's decoded weight."
-    if len(shown) < len(sample.assets):
-        text += f" Of {len(sample.assets):,} assets, the {len(shown)} that vary most are shown."
-    if len(sample.result.names("market/factor")) > MOST_FACTORS:
-        text += f" The {MOST_FACTORS} factors that move the weights most are shown."
-    blocks: list[Block] = [text, _against("policy", coordinates, curves, "Weight (% of wealth)")]
-    if "max_rate" not in sample.result.attributes("investor"):
-        return Section("Policy by state", blocks)
-    rate = ("", sample["decoded/consumption_rate"], sample["decoded/consumption_rate_se"])
-    blocks.append(_against("consumption", coordinates, [rate], "Consumed (% of wealth a year)"))
-    return Section("Policy and consumption by state", blocks)
+    blocks: list[Block] = [text, weights_plot(today)]
+    if today.consumes:
+        blocks.append(consumption_plot(today))
+    return Section("The policy", blocks)

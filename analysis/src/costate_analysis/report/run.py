@@ -31,7 +31,7 @@ def timing(result: Result) -> Section | None:
     axes.set(xlabel="Rank", ylabel="Seconds")
     plots.whole_ticks(axes)
     plots.legend(axes)
-    caption = "Summed over the sittings that ended cleanly. Rank 0 writes the file."
+    caption = "Summed over the attempts that ended cleanly. Rank 0 writes the file."
     return Section("Time per rank", [text, Plot("ranks", figure, caption)])
 
 
@@ -48,7 +48,7 @@ def provenance(result: Result) -> Section:
     if attrs.get("path_steps") and attrs.get("seconds", 0) > 0:
         rows.append(["Simulated", f"{attrs['path_steps']:,} path steps"])
     if not attrs["repeatable"]:
-        rows.append(["Repeatable", "No: ranks or sittings differed in processor or kernels"])
+        rows.append(["Repeatable", "No: ranks or attempts differed in processor or kernels"])
     job = attrs["job"]
     if len(job) > _LONGEST_JOB:
         job = f"{job[:_LONGEST_JOB]}\n… (the file's attribute `job` has the rest)"

@@ -41,14 +41,3 @@ class Sample:
     @cached_property
     def weights(self) -> Array:
         return self["decoded/weights"]
-
-    def largest(self, most: int) -> Array:
-        """The assets with the largest mean positions, long or short."""
-        return np.argsort(-np.abs(self.weights).mean(axis=0), kind="stable")[:most]
-
-    def names(self, assets: Array) -> list[str]:
-        return [self.assets[asset] for asset in assets]
-
-    def which(self, shown: int) -> str:
-        total = len(self.assets)
-        return f" The {shown} largest of {total:,} assets are shown." if shown < total else ""

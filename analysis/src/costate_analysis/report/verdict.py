@@ -5,17 +5,12 @@ import numpy as np
 from .. import accuracy, status
 from ..accuracy import Size
 from ..result import Result
-from .page import Block, Section, Table
-from .words import number, series, small
+from .page import Section, Table
+from .words import count, number, series, small
 
 ROUGH = 0.01  # an error of a percentage point of wealth in some weight
 _ROUNDING = 1e-12
 SOURCES = {"sampling": "sampling", "time step": "time-step", "actor": "policy"}
-REMEDIES = {
-    "sampling": "more harvest.paths, or a smaller harvest.tolerance",
-    "time step": "more harvest.steps, with harvest.extrapolate",
-    "actor": "more improve.rounds",
-}
 _MEANINGS = {
     "sampling": "Standard error of the Monte Carlo estimate",
     "time step": "The correction that extrapolation made; what remains is less",
@@ -81,6 +76,8 @@ def _doubt(result: Result, sizes: dict[str, Size]) -> str:
         return f"a weight may be off by {_points(worst)}"
     if spending > ROUGH:
         return f"consumption may be off by {number(100 * spending, 2)}%"
+    if "today" in result and result.complete and result.read("today/states/status").any():
+        return "today's state is flagged"
     if accuracy.states_totals(result):
         return ""
     if missing and not sizes["total"].measured:
@@ -109,7 +106,7 @@ def _largest(result: Result, sizes: dict[str, Size]) -> str:
         )
     if missing and not sizes["total"].measured:
         return f"{text} The {' or '.join(missing)} error may be far larger."
-    remedy = "a smaller tolerance" if "tolerance" in result.job else REMEDIES[name]
+    remedy = "a smaller tolerance" if "tolerance" in result.job else "the key tolerance"
     return text if known[name] < _ROUNDING else f"{text} To reduce it, use {remedy}."
 
 
@@ -148,22 +145,34 @@ def _notes(result: Result) -> list[str]:
     return notes
 
 
+def _remedy(result: Result) -> list[str]:
+    """The engine chose it from the causes of the flags."""
+    sets = result.attrs.get("remedy", "").split()
+    words = " ".join(f"--set {change}" for change in sets)
+    return [f"What to do: run the job again with --force {words}"] if sets else []
+
+
 def judge(result: Result, sizes: dict[str, Size]) -> Section:
     """Of a result with decisions. The errors take the market's parameters as true."""
     head, doubt = fault(result), _doubt(result, sizes)
     if head is None:
-        passed = (
-            f"Every state passed the checks on these weights ({len(result.status()):,} in all)."
-        )
-        opening = [passed, *result.problems]
         title = "These weights can be trusted, given the market's parameters"
-        head = Section(title, opening, "good")
+        head = Section(title, result.problems, "good")
         if doubt:
-            head = Section(f"Use with care: {doubt}", opening, "caution")
+            head = Section(f"Use with care: {doubt}", result.problems, "caution")
     elif doubt:
         head = Section(head.title, [*head.blocks, f"Also, {doubt}."], head.tone)
-    body: list[Block] = [_largest(result, sizes), *_notes(result)]
-    return Section(head.title, [*head.blocks, *body, _error_table(result, sizes)], head.tone)
+    return Section(head.title, [*head.blocks, *_remedy(result)], head.tone)
+
+
+def errors(result: Result, sizes: dict[str, Size]) -> Section:
+    codes = result.status()
+    passed = (
+        f"The job has {count(len(codes), 'state')}, and {np.count_nonzero(codes == 0):,} passed "
+        "every check."
+    )
+    blocks = [passed, _largest(result, sizes), *_notes(result)]
+    return Section("Errors at the job's states", [*blocks, _error_table(result, sizes)])
 
 
 def without_decisions(result: Result) -> Section:
@@ -173,4 +182,5 @@ def without_decisions(result: Result) -> Section:
     else:
         title = "A policy only: its error is not measured"
         advice = "Give this file as policy.file to costate run, which decodes and improves it."
-    return fault(result) or Section(title, [*result.problems, advice], "caution")
+    head = fault(result) or Section(title, [*result.problems, advice], "caution")
+    return Section(head.title, [*head.blocks, *_remedy(result)], head.tone)

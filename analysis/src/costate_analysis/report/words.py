@@ -1,7 +1,7 @@
 """Numbers as a reader wants them."""
 
 from collections.abc import Sequence
-from math import floor, isfinite, isnan, log10
+from math import ceil, floor, isfinite, isnan, log10
 
 import numpy as np
 
@@ -21,20 +21,40 @@ def small(value: float) -> str:
     return f"{value:.1e}" if 0 < abs(value) < 0.01 else number(value, 2)
 
 
-def percent(value: float, decimals: int = 2) -> str:
-    return MISSING if isnan(value) else f"{round(100 * value, decimals) + 0.0:.{decimals}f}%"
+def percent(value: float, places: int = 2) -> str:
+    return MISSING if isnan(value) else f"{round(100 * value, places) + 0.0:.{places}f}%"
+
+
+def decimals(value: float, digits: int) -> int:
+    """Those that show this many digits of the value."""
+    return max(0, digits - 1 - floor(log10(abs(value)))) if value and isfinite(value) else 0
+
+
+def bound(share: float) -> str:
+    """In percent, rounded up to two digits."""
+    if not isfinite(share):
+        return f"{share}%"
+    if share <= 1e-6:
+        return "0.0001%"
+    places = decimals(100 * share, 2)
+    return f"{ceil(100 * share * 10**places) / 10**places:,.{places}f}%"
+
+
+def amount(money: float) -> str:
+    """To four digits, or to the unit."""
+    return f"{money:,.{decimals(money, 4)}f}"
 
 
 def with_error(value: float, error: float, unit: str = "") -> str:
     """Both to the error's second significant digit."""
     if not (isfinite(value) and isfinite(error) and error > 0):
         return number(value, 6) + (unit if isfinite(value) else "")
-    decimals = min(max(0, 1 - floor(log10(error))), 10)
-    return f"{value:,.{decimals}f}{unit} ± {error:,.{decimals}f}{unit}"
+    places = min(decimals(error, 2), 10)
+    return f"{value:,.{places}f}{unit} ± {error:,.{places}f}{unit}"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+def count(items: int, noun: str) -> str:
+    return f"{items:,} {noun}{'' if items == 1 else 's'}"
 
 
 def series(items: Sequence[str]) -> str:
