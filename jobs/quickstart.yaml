@@ -1,18 +1,14 @@
-# The 31 stocks of the Hang Seng index, with their moments of 1992 to 1997 (data/hang_seng/).
-# A rough actor is trained, its adjoints are harvested at 32 states and decoded into weights, and
-# it is improved on those decisions. This market has a closed form, to which each stage is held.
+# Spend and invest 100 over 30 years, with no borrowing or short sales. The figures are illustrative.
 market:
-  rate: 0.05
-  excess_return: data/hang_seng/excess_return.csv
-  covariance: data/hang_seng/covariance.csv
-investor:
-  risk_aversion: 6
-  horizon: 3
-  discount: 0.05
-  consumption: {max_rate: 0.4}
+  rate: 0.02
+  excess_return: {stocks: 0.01, bonds: 0.01}         # to which the yield adds, by its loading
+  covariance: [[0.0256, 0.001], [0.001, 0.0049]]
+  factors:                                           # the dividend yield predicts stocks
+    names: [yield]
+    long_run_mean: [0.035]
+    mean_reversion: [0.1]
+    covariance: [[0.0001]]
+    loading: [[1], [0]]
+    asset_covariance: [[-0.0015], [0]]               # and rises when they fall
+investor: {wealth: 100, horizon: 30, risk_aversion: 5, consumption: {max_rate: 1}}
 constraints: {long_only: true, max_total: 1}
-policy:
-  train: {epochs: 200, hidden: [32, 32], wealth_input: true}
-states: {count: 32}
-improve: {rounds: 2, states: 128}
-evaluate: {paths: 8192, steps: 32}

@@ -30,15 +30,15 @@ def result(prefix):
 
 def check_example(program, result):
     with h5py.File(result) as file:
-        state = file["states/wealth"][0], file["states/horizon"][0]
-        weights = file["improved/decoded/weights"][0]
+        state = file["states/wealth"][0], file["states/horizon"][0], *file["states/factors"][0]
+        weights = file["decoded/weights"][0]
     lines = launch(program, result, *state).stdout.splitlines()
     assert [float(line.split()[1]) for line in lines[:-1]] == pytest.approx(weights, abs=1e-8)
 
 
-def test_the_quick_start_meets_the_optimality_conditions(tmp_path):
+def test_the_hang_seng_job_meets_the_optimality_conditions(tmp_path):
     """With cash left over, a stock's marginal return is 0 if it is held, and below 0 if not."""
-    costate("run", ROOT / "jobs/quickstart.yaml", "-o", tmp_path / "out.h5", ranks=2)
+    costate("run", ROOT / "jobs/hang_seng.yaml", "-o", tmp_path / "out.h5", ranks=2)
     with h5py.File(tmp_path / "out.h5") as file:
         weights = file["improved/decoded/weights"][:]
     excess, covariance = (

@@ -40,7 +40,7 @@ JOBS = {
     "large": LARGE,
     "defaults": DEFAULTS,
     "wide": WIDE,
-    "quickstart": ROOT / "jobs/quickstart.yaml",
+    "actor": ROOT / "jobs/hang_seng.yaml",
     "diffusion": ROOT / "jobs/diffusion/gaussian.yaml",
     "backtest": ROOT / "jobs/backtest/job.yaml",
 }
