@@ -2,7 +2,6 @@
  * wanders as a random walk does. That of two fields is about one move wide, and forgets itself by
  * the next row; and the open follows the last close. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "history/sheet.h"
 
@@ -54,14 +53,28 @@ static bool is_noise(RatioShape shape, size_t columns) {
            shape.count * shape.churn > 24 + 12 * log(fmax((double)columns / 4, 1));
 }
 
-static int compare_sizes(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+/* The value that a sort would put at `rank`, by Hoare's selection. */
+static double select_rank(double *values, int count, int rank) {
+    for (int low = 0, high = count - 1; low < high;) {
+        double pivot = values[rank];
+        int i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot) i++;
+            while (pivot < values[j]) j--;
+            if (i > j) break;
+            double held = values[i];
+            values[i++] = values[j];
+            values[j--] = held;
+        }
+        if (j < rank) low = i;
+        if (rank < i) high = j;
+    }
+    return values[rank];
 }
 
 /* The mean absolute change of normal moves, from the upper quartile, which no wrong cell sways. */
 static double usual_change(double *sizes, size_t count) {
-    qsort(sizes, count, sizeof(double), compare_sizes);
-    return count ? 0.7 * sizes[3 * count / 4] : 0;
+    return count ? 0.7 * select_rank(sizes, (int)count, (int)(3 * count / 4)) : 0;
 }
 
 /* A volume swings by tens of percent a row and swings back, and is mostly a whole number. */
@@ -111,6 +124,14 @@ static bool is_multiple(const FieldProfile *a, const FieldProfile *b, size_t row
     return moves >= LEAST_ROWS && 5 * same >= 4 * moves;
 }
 
+/* True only if mean |a - b| is above `width`, which most pairs show within a few rows. */
+static bool are_apart(const double *a, const double *b, size_t rows, double width) {
+    double room = width * (double)rows;
+    for (size_t t = 0; t < rows && room >= 0; t++)
+        if (!isnan(a[t] - b[t])) room -= fabs(a[t] - b[t]);
+    return room < 0;
+}
+
 /* Notes what column a is to column b. */
 static void relate(FieldProfile *profiles, size_t a, size_t b, size_t rows, size_t columns) {
     FieldProfile *self = &profiles[b];
@@ -120,6 +141,7 @@ static void relate(FieldProfile *profiles, size_t a, size_t b, size_t rows, size
         self->twin = a;
     if (self->volume || other->volume || !(fabs(other->level - self->level) < 3 * self->move))
         return;
+    if (are_apart(other->logs, self->logs, rows, 3 * self->move)) return;
     RatioShape shape = shape_of(other->logs, self->logs, rows);
     if (shape.count < LEAST_ROWS || !(shape.width < 3 * self->move)) return;
     bool noise = is_noise(shape, columns), ordered = shape.above || shape.below;

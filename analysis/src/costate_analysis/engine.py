@@ -7,6 +7,9 @@ from pathlib import Path
 
 _BUNDLED = Path(__file__).parent / "installed" / "bin" / "costate"
 
+# glibc keeps what is freed, in huge pages. Page faults are otherwise a quarter of a short solve.
+_MALLOC = ("hugetlb=1", "top_pad=0x1000000", "mmap_threshold=0x1f00000", "trim_threshold=0x4000000")
+
 
 class EngineError(RuntimeError):
     """The engine is missing, or it failed for a reason that is not in the job."""
@@ -41,6 +44,12 @@ def library() -> str:
         f"there is no libcostate.so beside {program()} or under {folder.parent}/lib; "
         "build every target, or install Costate with `pip install .`"
     )
+
+
+def environment(*, scratch: bool) -> dict[str, str]:
+    """The program's. A scratch result is not worth a wait for the disk."""
+    ours = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC)}
+    return ours | ({"COSTATE_SYNC": "off"} if scratch else {}) | dict(os.environ)
 
 
 def launcher(ranks: int) -> list[str]:

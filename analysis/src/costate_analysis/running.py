@@ -132,6 +132,8 @@ class _Run:
             code = self._attempt(job) if self.force else first
         finally:
             if code == _STOPPED and self.output.exists():
+                with self.output.open("rb") as stopped:
+                    os.fsync(stopped.fileno())
                 with contextlib.suppress(OSError):  # a twin call has left its work there
                     home.rename(self._stash(job))
         return code
@@ -161,6 +163,7 @@ class _Run:
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
                 errors="replace",
+                env=engine.environment(scratch=not self.kept),
                 start_new_session=True,
             ) as process,
         ):

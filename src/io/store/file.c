@@ -122,7 +122,9 @@ Status store_flush(Store *store) {
 
 static Status send_to_disk(Store *store, bool wait) {
     void *handle = NULL;
+    const char *setting = getenv("COSTATE_SYNC");
     TRY(store_flush(store));
+    if (setting && strcmp(setting, "off") == 0) return OK;
     CHECK(H5Fget_vfd_handle(store->file, H5P_DEFAULT, &handle), "sync", "");
     int file = *(int *)handle;
     int result = wait ? fdatasync(file) : sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
