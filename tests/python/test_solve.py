@@ -117,6 +117,8 @@ FORMS = {
     "nullable": lambda p: p.astype("Float64"),
     "objects": lambda p: p.astype(object),
     "long": as_long,
+    "stacked": lambda p: p.stack(),
+    "series_by_name": lambda p: dict(p.items()),
     "long_columns": lambda p: as_long(p).reset_index(),
 }
 
@@ -137,17 +139,43 @@ def test_every_form_of_a_frame_gives_the_same_weights(plain, form):
 
 @pytest.mark.parametrize(
     "names",
-    [[10001, 7203, 14593], ["0700", "ON", "NA"], ['a,"b"', " x;y ", "e\u0301: #1"], [0, 1, 2]],
+    [
+        [10001, 7203, 14593],
+        ["0700", "ON", "NA"],
+        ["OPEN", "LOW", "DAY"],
+        ['a,"b"', " x;y ", "e\u0301: #1"],
+        [0, 1, 2],
+        pd.Index([("x", 1), ("y", 2), ("z", 3)], tupleize_cols=False),
+    ],
 )
 def test_odd_labels_come_back_as_they_were(plain, names):
     prices, expected = plain
     job = from_history(prices=prices.set_axis(names, axis=1))
     result = solve({**job, "constraints": {"max_weight": pd.Series(50, names[::-1])}})
-    assert result.today.index.tolist() == names == result.policy.assets.tolist()
+    assert result.today.index.tolist() == list(names) == result.policy.assets.tolist()
     assert result.today.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-12)
 
 
-@pytest.mark.parametrize("form", [lambda data: data, np.asarray], ids=["frames", "arrays"])
+def test_pandas_own_numbers_are_names_where_the_job_has_such_names():
+    caps = {"constraints": {"max_weight": pd.Series([-5.0, -6.0, -7.0])}}
+    shuffled = solve({**caps, **from_history(prices=make_prices(300, [2, 0, 1]))}).today
+    assert shuffled.to_dict() == pytest.approx({0: -5, 1: -6, 2: -7})
+    named = solve({**caps, **from_history(prices=make_prices(300))}).today
+    assert named.tolist() == pytest.approx([-5, -6, -7])
+
+
+def test_numbers_in_a_long_frame_or_a_list_of_assets_come_back_as_numbers():
+    prices = as_long(make_prices(300, [10001, 7203, 5]))
+    assert solve(from_history(prices=prices)).today.index.tolist() == [10001, 7203, 5]
+    chosen = from_history(prices=prices.reset_index(), assets=pd.Series([5, 10001], [8, 3]))
+    assert solve(chosen).today.index.tolist() == [5, 10001]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [lambda data: data, np.asarray, lambda data: data.to_numpy().tolist()],
+    ids=["frames", "arrays", "lists"],
+)
 def test_large_data_keeps_every_bit(form):
     random = np.random.default_rng(2)
     names = [1000 + 7 * i for i in range(60)]
@@ -219,6 +247,8 @@ def test_a_backtest_gives_the_command_lines_bits(tmp_path):
     with pytest.warns(JobWarning, match="52 periods a year"):
         result = backtest(job, changes)
     assert_same_bits(result.path, by_command(tmp_path, job, "backtest"))
+    assert result["backtest"].indexes["date"][-1] == prices.index[-1]
+    assert f"to {prices.index[-1]}," in result._repr_html_()
     with pytest.raises(ResultError, match="a backtest result does not have"):
         _ = result.policy
 
@@ -235,7 +265,11 @@ def spoilt(days, value):
         ({**GIVEN, "investor": {**INVESTOR, "horizon": -1}}, "investor.horizon", "above 0"),
         ({**GIVEN, "harvest": {"pahts": 8}}, "harvest.pahts", "paths"),
         ({**GIVEN, "seed": object()}, "seed", "cannot hold a object"),
-        ({**GIVEN, "costs": {"holdings": MEANS[[0, 0]]}}, "costs.holdings", "stocks is repeated"),
+        (
+            {**GIVEN, "costs": {"holdings": MEANS.iloc[[0, 0]]}},
+            "costs.holdings",
+            "stocks is repeated",
+        ),
         ({**GIVEN, "costs": {"impact": MEANS.shift()}}, "costs.impact", "at stocks is missing"),
         ({**GIVEN, "costs": {"impact": {"tin": 1}}}, "costs.impact", "tin"),
         (from_history(prices=pd.DataFrame()), "market.history.prices", "shape"),
@@ -282,7 +316,9 @@ def test_an_output_is_kept_and_guarded_and_a_temporary_one_goes(tmp_path, scratc
     bolder = {"investor.risk_aversion": 2}
     with pytest.raises(JobError, match=r"another job.*force=True"):
         solve(GIVEN, bolder, output=tmp_path / "kept.h5")
-    assert solve(GIVEN, bolder, output=tmp_path / "kept.h5", force=True).today[0] > today[0]
+    assert (
+        solve(GIVEN, bolder, output=tmp_path / "kept.h5", force=True).today.iloc[0] > today.iloc[0]
+    )
     with pytest.raises(ResultError, match="replaced"):
         _ = same.policy
 

@@ -35,7 +35,8 @@ def _coordinate(axis: str, scale: h5py.Dataset) -> Any:
     if h5py.check_string_dtype(scale.dtype) is None:
         return pd.RangeIndex(len(scale))
     if axis in ("date", "refit"):
-        return pd.to_datetime(labels(scale))
+        dates = labels(scale)  # or the numbers of a history whose rows are counted
+        return np.array(dates, int) if all(map(str.isdigit, dates)) else pd.to_datetime(dates)
     return np.array(labels(scale), dtype=object)
 
 

@@ -26,6 +26,7 @@ _SECTIONS = re.compile(
     r"states|define\.[^.]*|.*\.(history\.rate|predictors|forecast|signals\.[^.]*)"
     r"|(constraints|backtest)\.(groups|linear)"
 )
+_NAMES = re.compile(r".*\.(assets|ignore|real_moves)")
 _KEY = re.compile(r"([a-z_]+(?:\.[^:]+)?): ")
 
 
@@ -45,13 +46,19 @@ class WrittenJob:
     """`text` is a mapping's YAML, or None for the job file `path`. Tables go in `folder`."""
 
     def __init__(self, job: Job, changes: Mapping[str, Any] | None, folder: Path) -> None:
-        self.tables: list[Table] = []
-        self.labels: dict[str, Any] = {}  # the user's own label for each name
-        self._folder = folder
         if not isinstance(job, Mapping | str | os.PathLike):
             raise JobError(f"a job is a mapping or a file's name, not a {type(job).__name__}")
-        self.text = self._yaml("", job) if isinstance(job, Mapping) else None
         self.path = "-" if isinstance(job, Mapping) else os.path.abspath(job)
+        self.labels: dict[str, Any] = {}  # the user's own label for each name
+        self._folder = folder
+        self._counts: set[int] = set()  # the lengths of the axes that were taken by position
+        self._write(job, changes)
+        if any(map(self._has_numbered_names, self._counts)):
+            self._write(job, changes)
+
+    def _write(self, job: Job, changes: Mapping[str, Any] | None) -> None:
+        self.tables: list[Table] = []
+        self.text = self._yaml("", job) if isinstance(job, Mapping) else None
         self.sets = [f"{key}={self._yaml(key, value)}" for key, value in (changes or {}).items()]
 
     def translate(self, message: str) -> str:
@@ -84,24 +91,39 @@ class WrittenJob:
         self.labels.setdefault(text, value)
         return text
 
+    def _has_numbered_names(self, count: int) -> bool:
+        return str(count) not in self.labels and all(str(i) in self.labels for i in range(count))
+
+    def _is_unlabelled(self, index: pd.Index) -> bool:
+        """Pandas' own 0, 1, 2... go by position, unless they are names elsewhere in the job."""
+        counts = isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+        if not counts or self._has_numbered_names(len(index)):
+            return False
+        self._counts.add(len(index))
+        return True
+
     def _plain(self, key: str, value: Any) -> Any:
         if isinstance(value, Result):
             return os.path.abspath(value.path)
         if isinstance(value, os.PathLike):
             return os.path.abspath(value)
+        if isinstance(value, set | frozenset):
+            value = sorted(value, key=label)
+        if isinstance(value, Mapping) and _FILES.fullmatch(key):
+            value = pd.DataFrame(value) if any(map(np.ndim, value.values())) else pd.Series(value)
         if isinstance(value, Mapping):
             return self._mapping(key, value.items())
+        if _NAMES.fullmatch(key) and pd.api.types.is_list_like(value):
+            return [self._name(item) for item in value]
+        if _is_large_matrix(value):
+            value = np.array(value)
         if hasattr(value, "to_pandas"):
             value = value.to_pandas()
         if isinstance(value, pd.Series | pd.DataFrame | np.ndarray) and value.ndim:
             return self._data(key, value)
-        if isinstance(value, set | frozenset):
-            value = sorted(value, key=label)
         if isinstance(value, str | np.ndarray) or not isinstance(value, Iterable):
             return _scalar(key, value)
-        return [
-            label(item) if key.endswith("real_moves") else self._plain(key, item) for item in value
-        ]
+        return [self._plain(key, item) for item in value]
 
     def _mapping(self, key: str, items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         plain: dict[str, Any] = {}
@@ -132,14 +154,14 @@ class WrittenJob:
             frame = pd.DataFrame(data).rename_axis(None)
             if data.ndim == 1:
                 frame = frame.set_axis(["value"], axis=1).rename_axis("asset")
-            across = labelled and not _is_unlabelled(frame.columns)
-            down = labelled and not _is_unlabelled(frame.index)
+            across = labelled and not self._is_unlabelled(frame.columns)
+            down = labelled and not self._is_unlabelled(frame.index)
             return self._table(key, frame, indexed=down, headed=across and (down or data.ndim == 2))
         if not labelled:
             return self._plain(key, data.tolist())
         _refuse_gaps(key, data)
         rows = data.tolist() if data.ndim == 1 else [row for _, row in data.iterrows()]
-        if _is_unlabelled(data.index):
+        if self._is_unlabelled(data.index):
             return self._plain(key, rows)
         return self._mapping(key, zip(data.index.tolist(), rows, strict=True))
 
@@ -156,15 +178,17 @@ class WrittenJob:
             return self._table(key, frame.rename_axis("t") if timed else frame, indexed=timed)
         index = frame.index
         if _DATED.fullmatch(key):
-            if index.names == [None] and isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
-                frame = frame.rename_axis("date")
-            return self._table(key, frame)
+            return self._table(key, _name_levels(frame))
         counts = index.names == [None] and index.dtype.kind in "iu" and frame.shape[1] > 1
         return self._table(key, frame, indexed=not counts and parts[-1] != "data")
 
     def _table(self, key: str, frame: Any, *, indexed: bool = True, headed: bool = True) -> str:
-        for level in range(frame.columns.nlevels if headed else 0):
-            for name in frame.columns.unique(level).tolist():
+        axes = [frame.columns.unique(level) for level in range(frame.columns.nlevels * headed)]
+        if indexed and (frame.index.nlevels > 1 or frame.index.name == "asset"):
+            levels = map(frame.index.unique, range(frame.index.nlevels))
+            axes += [level for level in levels if level.dtype.kind != "M"]
+        for axis in axes:
+            for name in axis.tolist():
                 self._name(name)
         name = re.sub(r"[^\w.]", "_", key.removesuffix(".file").rpartition(".")[2])[:40]
         path = self._folder / str(len(self.tables)) / f"{name}.csv"
@@ -174,9 +198,22 @@ class WrittenJob:
         return str(path)
 
 
-def _is_unlabelled(index: pd.Index) -> bool:
-    """Pandas' own 0, 1, 2... are no names, so such data follows the order of the job's."""
-    return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+def _is_large_matrix(rows: Any) -> bool:
+    """As text, such lists are slow to read, and too long for a command line."""
+    if not isinstance(rows, list) or not all(isinstance(row, list) for row in rows):
+        return False
+    return len(set(map(len, rows))) == 1 and len(rows) * len(rows[0]) > LARGE
+
+
+def _name_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """Heads the dates of an index that has no names, and the tickers of a stacked frame."""
+    index = frame.index
+    levels = [index.get_level_values(i) for i in range(index.nlevels)]
+    dated = [isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) for level in levels]
+    if sorted(dated) not in ([True], [False, True]):
+        return frame
+    usual = ["date" if is_date else "ticker" for is_date in dated]
+    return frame.rename_axis([own or name for own, name in zip(index.names, usual, strict=True)])
 
 
 def _refuse_gaps(key: str, data: Any) -> None:

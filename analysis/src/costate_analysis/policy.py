@@ -24,7 +24,7 @@ from .engine import EngineError
 from .jobs import Job, WrittenJob
 from .progress import Progress, reporting
 from .result import ResultWarning
-from .tables import label
+from .tables import asset_index, label
 
 Floats = NDArray[np.float64]
 States: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, Any] | None
@@ -69,7 +69,7 @@ class Policy:
         self._library, self.handle, self._lock = library, handle, threading.Lock()
         self._asset_names, factors = self._names("asset"), self._names("factor")
         self._variables = ["wealth", "horizon", *factors]
-        self.assets = pd.Index([labels.get(name, name) for name in self._asset_names], name="asset")
+        self.assets = asset_index(self._asset_names, labels)
         self.factors = pd.Index(factors, name="factor", dtype=object)
         today = np.empty(len(self._variables))
         library.costate_today(handle, today.ctypes.data)
@@ -138,7 +138,7 @@ class Policy:
     def _axis(self, field: str) -> pd.Index | None:
         stem = field.removesuffix("_se").rstrip("_")
         if stem == "zeta":
-            return pd.Index([*self.assets, *self.factors], name="brownian")
+            return pd.Index([*self.assets, *self.factors], name="brownian", tupleize_cols=False)
         if stem in ("lambda", "p"):
             return pd.Index(["wealth", *self.factors], name="costate")
         return self.assets if stem == "weights" else None

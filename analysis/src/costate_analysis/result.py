@@ -20,10 +20,12 @@ import pandas as pd
 
 from . import engine, lazy, status
 from .lazy import Array
+from .tables import asset_index
 
 if TYPE_CHECKING:
     import xarray as xr
 
+    from .plot import Plots
     from .policy import Policy
 
 FORMAT_VERSION = 1
@@ -81,6 +83,19 @@ class Result:
         head = f"<Costate {self.kind} result {self.path}>"
         return "\n".join([head, *self.problems, f"Groups: {', '.join(self.groups)}"])
 
+    def _repr_html_(self) -> str | None:
+        """A notebook shows the report's lead, or else the text above."""
+        from .plot import headline_html
+
+        return None if self._stream.closed else headline_html(self)
+
+    @property
+    def plot(self) -> Plots:
+        """The report's figures, as in `result.plot.weights()`."""
+        from .plot import Plots
+
+        return Plots(self)
+
     def own_folder(self, folder: Path) -> None:
         """Have the temporary folder that holds the file last as long as this object."""
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
@@ -129,8 +144,8 @@ class Result:
             return self.policy.decide().iloc[0].rename("weight")
         weights = self.read(f"{prefix}decoded/weights", slice(1))
         weights[~status.is_usable(self.kind, code)] = np.nan
-        assets = [self.labels.get(name, name) for name in self.names("market/asset")]
-        return pd.Series(weights[0], pd.Index(assets, name="asset"), name="weight")
+        assets = asset_index(self.names("market/asset"), self.labels)
+        return pd.Series(weights[0], assets, name="weight")
 
     def _require_portfolio(self, what: str) -> None:
         if self.kind != "portfolio":

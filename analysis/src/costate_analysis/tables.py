@@ -4,6 +4,7 @@ import binascii
 import datetime
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -37,6 +38,11 @@ def label(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return repr(float(value)).removesuffix(".0")
     return str(value)
+
+
+def asset_index(names: list[str], labels: Mapping[str, Any]) -> pd.Index:
+    """The way back: `labels` has the user's own label for a name."""
+    return pd.Index([labels.get(name, name) for name in names], name="asset", tupleize_cols=False)
 
 
 def _quoted(value: Any) -> str:
@@ -100,7 +106,7 @@ class Table:
     headed: bool = True
 
     def write(self) -> None:
-        self.path.parent.mkdir()
+        self.path.parent.mkdir(exist_ok=True)
         with self.path.open("wb") as file:
             file.write("\n".join(self._header()).encode())
             self._write_rows(file)

@@ -67,7 +67,7 @@ def judge(result: Result) -> Section:
         return head
     data = _variant(result, good[0])
     won, outcome = _edge(data)
-    first, last = np.datetime_as_string(data["date"].values[[0, -1]], unit="D")
+    first, last = data.indexes["date"][[0, -1]].astype(str)
     gap = _cell(data, "difference", "sharpe", other="equal_weight")
     rebalances = int(data.get("rebalances", data.attrs["days"]))
     text = (
