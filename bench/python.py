@@ -1,6 +1,7 @@
 """What Python adds to the engine, the C API's batches, and one period beside other libraries.
 
 The section `peers` needs skfolio and PyPortfolioOpt, and --shared for its prices.
+Times are the wall's, or with BENCH_CLOCK=cpu the processor's.
 """
 
 import os
@@ -18,15 +19,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from engine import ROOT, Engine, main, print_header, print_row
+from python_peers import INVESTOR, LONG_ONLY, PEERS, WEIGHTS_ALONE, by_costate, price_job
 
 sys.path.insert(0, str(ROOT / "analysis/src"))
 from costate_analysis import Policy, capi, solve
+from costate_analysis.engine import environment
 from costate_analysis.jobs import WrittenJob
 
-RISK_AVERSION = 4
-INVESTOR = {"risk_aversion": RISK_AVERSION, "horizon": 1}
-LONG_ONLY = {"long_only": True, "min_total": 1, "max_total": 1}
-WEIGHTS_ALONE = {"states": {"count": 1, "today": True}, "certificate": False, "outcomes": False}
 MODELS: dict[str, dict[str, Any]] = {
     "closed form": {},
     "critic": {"constraints": LONG_ONLY, "policy.train.epochs": 20},
@@ -65,9 +64,14 @@ def simulated_prices(days: int, names: int) -> pd.DataFrame:
     return pd.DataFrame(50 * np.cumprod(1 + moves, 0), pd.bdate_range("2015", None, days), columns)
 
 
-def price_job(prices: pd.DataFrame) -> dict[str, Any]:
-    history = {"prices": prices, "estimator": "ledoit_wolf", "verified_jumps": True}
-    return {"market": {"history": history}, "investor": INVESTOR, "constraints": LONG_ONLY}
+def by_command(program: Path, folder: Path) -> None:
+    words: list[Any] = [program, "run", folder / "job.yaml", "-o", folder / "out.h5", "-q"]
+    subprocess.run(words, check=True, capture_output=True, env=environment(scratch=True))
+    (folder / "out.h5").unlink()
+
+
+def by_solve(job: dict[str, Any]) -> Any:
+    return solve(job).today
 
 
 def solves(engine: Engine) -> None:
@@ -79,13 +83,8 @@ def solves(engine: Engine) -> None:
         folder = engine.folder / f"{days}x{names}"
         folder.mkdir()
         (folder / "job.yaml").write_text(WrittenJob(job, None, folder).text or "")
-        words = [engine.program, "run", folder / "job.yaml", "-o", folder / "out.h5", "-q"]
-
-        def by_command(words: list[Any] = words) -> None:
-            subprocess.run(words, check=True, capture_output=True)
-            words[4].unlink()
-
-        command, ours = medians(by_command, lambda job=job: solve(job).today, repeats=21)  # type: ignore[misc]
+        calls = partial(by_command, engine.program, folder), partial(by_solve, job)
+        command, ours = medians(*calls, repeats=21)
         print_row(f"{days} x {names}", command, ours, ours - command)
 
 
@@ -127,62 +126,24 @@ def batches(engine: Engine) -> None:
             start = CLOCK()
             policy = open_policy(model, assets)
             opening = CLOCK() - start
-            states = draw_states(10**5 if assets <= 100 else 10**4)
+            states = draw_states(10**5 if assets <= 100 else 2 * 10**6 // assets)
             arrays = [np.ascontiguousarray(states[name]) for name in states]
             calls = partial(act_in_c, policy, arrays), partial(policy.act, states)
-            in_c, ours = medians(*calls, repeats=21 if assets <= 10 else 5)
-            (decide,) = medians(partial(policy.decide, states[:8]), repeats=3)
+            in_c, ours = medians(*calls, repeats=15 if assets <= 10 else 3)
+            (decide,) = medians(partial(policy.decide, states[:2]), repeats=1)
             each = 1e3 * in_c / len(states)
             print_row(
-                model, assets, opening, len(states), each, 100 * (ours / in_c - 1), decide / 8
+                model, assets, opening, len(states), each, 100 * (ours / in_c - 1), decide / 2
             )
 
 
-def by_costate(prices: pd.DataFrame) -> Any:
-    return solve(price_job(prices)).today
-
-
-def by_costate_alone(prices: pd.DataFrame) -> Any:
-    return solve(price_job(prices) | WEIGHTS_ALONE).today
-
-
-def by_skfolio(prices: pd.DataFrame) -> Any:
-    from skfolio.moments import LedoitWolf
-    from skfolio.optimization import MeanRisk, ObjectiveFunction
-    from skfolio.preprocessing import prices_to_returns
-    from skfolio.prior import EmpiricalPrior
-
-    model = MeanRisk(
-        objective_function=ObjectiveFunction.MAXIMIZE_UTILITY,
-        risk_aversion=RISK_AVERSION / 2,
-        prior_estimator=EmpiricalPrior(covariance_estimator=LedoitWolf()),
-    )
-    return model.fit(prices_to_returns(prices)).weights_
-
-
-def by_pypfopt(prices: pd.DataFrame) -> Any:
-    from pypfopt import EfficientFrontier, expected_returns, risk_models
-
-    means = expected_returns.mean_historical_return(prices, compounding=False)
-    risk = risk_models.CovarianceShrinkage(prices).ledoit_wolf()
-    return list(EfficientFrontier(means, risk).max_quadratic_utility(RISK_AVERSION).values())
-
-
-PEERS = {
-    "Costate, the weights alone": by_costate_alone,
-    "Costate, at its defaults": by_costate,
-    "skfolio": by_skfolio,
-    "PyPortfolioOpt": by_pypfopt,
-}
-
-
 def in_new_process(name: str, prices: Path) -> None:
-    call = f"import python; python.PEERS[{name!r}](python.pd.read_pickle({str(prices)!r}))"
-    subprocess.run([sys.executable, "-Wignore", "-c", call], check=True, cwd=ROOT / "bench")
+    call = f"from python_peers import *; PEERS[{name!r}](pd.read_pickle({str(prices)!r}))"
+    paths = {"PYTHONPATH": f"{ROOT / 'bench'}:{ROOT / 'analysis/src'}"}
+    subprocess.run([sys.executable, "-Wignore", "-c", call], check=True, env=os.environ | paths)
 
 
 def peers(engine: Engine) -> None:
-    """Each maximises mean - 2 variance, long only and fully invested, on Ledoit and Wolf's risk."""
     use(engine)
     path = engine.reference("data/us_large/sp500_2015_2020_adjclose.csv.gz")
     real = pd.read_csv(path, index_col=0, parse_dates=True).dropna(axis=1)
