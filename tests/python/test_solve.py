@@ -37,7 +37,7 @@ LONG = {
     "investor": INVESTOR,
     "states": {"count": 1000},
     "policy": {"exact": True},
-    "harvest": {"paths": 2048, "steps": 16},
+    "harvest": {"paths": 12288, "steps": 16},
 }
 
 
