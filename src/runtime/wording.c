@@ -53,7 +53,20 @@ Phrase points_text(double yearly, double error) {
 }
 
 Phrase amount_text(double amount) {
-    return rounded_text(amount, 4, "");
+    Phrase plain = rounded_text(amount, 4, ""), words = {""};
+    size_t whole = strspn(plain.text, "-0123456789"), used = 0;
+    for (size_t i = 0; plain.text[i]; i++) {
+        words.text[used++] = plain.text[i];
+        if (i + 1 < whole && (whole - i) % 3 == 1 && plain.text[i] != '-') words.text[used++] = ',';
+    }
+    return words;
+}
+
+Phrase given_amount_text(double amount) {
+    Phrase words;
+    if (fabs(amount) >= 1000) return amount_text(amount);
+    snprintf(words.text, sizeof(words.text), "%g", amount);
+    return words;
 }
 
 Phrase fitted_text(const char *text, int width, bool padded) {

@@ -20,8 +20,10 @@ Phrase bound_text(double share);
  * "13.7 +- 0.2". */
 Phrase points_text(double yearly, double error);
 
-/* Money, to four digits or to the unit: "5.470", "12500". */
+/* Money, to four digits or to the unit: "5.470", "12,500". One that the job gave has no trailing
+ * zeros. */
 Phrase amount_text(double amount);
+Phrase given_amount_text(double amount);
 
 /* A user's text, cut to `width` columns of a terminal (at most 32) and without control characters.
  */

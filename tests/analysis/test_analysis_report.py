@@ -13,10 +13,11 @@ import h5py
 import numpy as np
 import pytest
 from analysis_support import BASE, NAMES, made, run_job
-from costate_analysis import Result, cli
+from costate_analysis import Result, ResultError, cli
+from costate_analysis.plot import Plots, headline_html
 from costate_analysis.report import contents
 from costate_analysis.report.verdict import errors
-from support import ROOT, launch
+from support import ROOT, costate, launch
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
@@ -238,3 +239,42 @@ def test_the_installed_command_makes_a_report(tmp_path, route):
     )
     assert "Training" in headings(tmp_path / "r.html")
     assert (site / "costate_analysis" / "py.typed").exists()
+
+
+def test_the_lead_has_the_summarys_figures():
+    summary = costate("show", made("critic")).stdout
+    with Result(made("critic")) as result:
+        lead = re.sub("<[^>]*>", " ", headline_html(result))
+    head = summary[summary.index("Today") : summary.index("Final wealth")]
+    figures = re.findall(r"\d+\.\d+", head)
+    assert len(figures) > 15
+    assert [figure for figure in figures if figure not in lead] == []
+
+
+def test_the_lead_keeps_names_as_text():
+    with Result(made("names")) as result:
+        lead = headline_html(result)
+    assert "<script" not in lead and html.escape(NAMES[0]) in lead
+
+
+def test_the_lead_repeats_the_engines_remedy(tmp_path):
+    path = changed("critic", tmp_path / "r.h5", attributes={"@remedy": "a=1 b=null"})
+    assert "--set a=1 --set b=null" in verdict(path)[1]
+
+
+def test_the_policy_is_drawn_as_lines_through_todays_weights():
+    with Result(made("critic")) as result:
+        plots = Plots(result)
+        horizon, factor = plots.policy().axes
+        values, weights = result.read("lines/value"), 100 * result.read("lines/weights")
+        today = 100 * result.read("today/decoded/weights")[0]
+        for axes, variable in ((horizon, 1), (factor, 2)):
+            drawn = [line.get_xydata() for line in axes.lines]
+            for asset, weight in enumerate(today):
+                line = np.c_[values[variable], weights[variable, :, asset]]
+                assert any(np.array_equal(line, points) for points in drawn)
+                assert any(points[:, 1].tolist() == [weight] for points in drawn)
+        for name in ("weights", "glide_path", "outcomes", "consumption", "training"):
+            assert getattr(plots, name)()._repr_png_()[1:4] == b"PNG"
+        with pytest.raises(ResultError, match="no data for this figure"):
+            plots.drawdown()

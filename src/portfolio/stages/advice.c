@@ -15,7 +15,7 @@ enum {
     USUAL_WIDTH = 32,
     USUAL_CAP = 262144
 };
-static const double LEAST_USUAL_RATE = 3e-3, WORST_GOOD = 0.01;
+static const double LEAST_USUAL_RATE = 3e-3, USUAL_RATE = 0.01, WORST_GOOD = 0.01;
 
 enum { MORE_ROUNDS = 2, MORE_PATHS = 16 };
 
@@ -104,22 +104,24 @@ static void add_set(Remedy *remedy, const char *set) {
     name_format(remedy->sets, "%s%s%s", NAME("%s", remedy->sets), *remedy->sets ? " " : "", set);
 }
 
-static bool is_undertrained(const Settings *settings) {
+static bool trains_unusually(const Settings *settings) {
     const TrainSettings *train = &settings->critic;
     return settings->policy == POLICY_CRITIC &&
            (train->epochs < USUAL_EPOCHS || train->batch < USUAL_BATCH ||
-            train->learning_rate < LEAST_USUAL_RATE || train->hidden_width[0] < USUAL_WIDTH);
+            train->learning_rate < LEAST_USUAL_RATE || train->learning_rate > USUAL_RATE ||
+            train->hidden_width[0] < USUAL_WIDTH);
 }
 
 /* First undoes what the job took from the default training. Past that, a critic that has settled
- * trains on only for a tighter target, and one that has not only with more rounds. */
-static void add_training(const Settings *settings, double tolerance, Remedy *remedy) {
+ * trains on only for a tighter target, and one that has not only with more rounds. One that
+ * overflows is past the help of either. */
+static void add_training(const Settings *settings, const Findings *found, Remedy *remedy) {
     const ImproveSettings *improve = &settings->improve;
-    if (is_undertrained(settings)) add_set(remedy, "policy=null");
+    if (trains_unusually(settings)) add_set(remedy, "policy=null");
     if (improve->rounds < USUAL_ROUNDS || improve->epochs < USUAL_EPOCHS ||
-        improve->tolerance > tolerance)
+        improve->tolerance > found->tolerance)
         add_set(remedy, "improve=true");
-    if (*remedy->sets) return;
+    if (*remedy->sets || found->counts[STATE_NON_FINITE]) return;
     add_set(remedy,
             NAME("improve.rounds=%zu", size_min(improve->rounds + MORE_ROUNDS, MAX_ROUNDS)));
     add_set(remedy, NAME("improve.tolerance=%.2g", improve->tolerance / 4));
@@ -138,11 +140,11 @@ static void remedy_critic(const Problem *problem, const Findings *found, Remedy 
     bool trains = problem->critic.net.layers &&
                   (wild || found->policy_misses || found->withheld || found->heavy_critic);
     bool samples = found->budget_misses || ((missed || today_missed || wild) && !trains);
-    if (trains) add_training(settings, found->tolerance, remedy);
+    if (trains) add_training(settings, found, remedy);
     samples &= settings->harvest.estimator == TILTED; /* no other hands its cap to the critic's */
     if (samples) add_paths(settings, remedy);
-    remedy->purpose = !samples ? "train for longer"
-                      : trains ? "train for longer and allow more paths"
+    remedy->purpose = !samples ? "train better"
+                      : trains ? "train better and allow more paths"
                                : "allow more paths";
 }
 
@@ -167,6 +169,10 @@ static Remedy find_remedy(const Session *session, const Findings *found) {
         remedy.purpose = "let Costate choose the policy and the budget";
         add_set(&remedy, "policy=null harvest=null improve=null");
         if (nested_miss) add_paths(settings, &remedy);
+    } else if (!found->flagged && found->policy_misses) {
+        /* Training is judged at the job's states alone, so no amount of it need help today's. */
+        remedy.purpose = "train for today's state in place of those";
+        add_set(&remedy, "states=null");
     } else {
         remedy_critic(problem, found, &remedy);
     }
@@ -221,10 +227,13 @@ static Status summarise(Session *session) {
         paragraph(out, "None of the job's %zu states is flagged.", found.states);
     print_flags(out, &found);
     if (*remedy.sets) {
-        paragraph(out, "To %s, run the job again with", remedy.purpose);
-        fputs("  --force", out);
+        paragraph(out, "To %s, run the job again (with a new -o, or --force) and add",
+                  remedy.purpose);
+        fputc(' ', out);
         for (char *rest = remedy.sets; rest;) fprintf(out, " --set %s", strsep(&rest, " "));
         fputc('\n', out);
+    } else if (found.flagged) {
+        paragraph(out, "No key is known to mend this. Check the job's units and limits.");
     }
     if (!found.states)
         paragraph(out, "This is a policy alone. For weights, give it to a job as policy.file.");

@@ -24,6 +24,7 @@ static Status read_weights(Arena *arena, Store *store, Answer *answer) {
                   {"decoded/myopic_weights", &answer->myopic},
                   {"decoded/unshifted_weights", &answer->unshifted},
                   {"decoded/weights_se", &answer->weights_se},
+                  {"decoded/bound_prices", &answer->bound_prices},
                   {"decoded/orders", &answer->orders},
                   {"closed_form/weights", &answer->closed_form}};
     for (size_t a = 0; a < LENGTH(arrays); a++) {
@@ -75,13 +76,20 @@ static double size_of(const Answer *answer, size_t asset) {
     return fmax(fabs(answer->weights[asset]), answer->orders ? fabs(answer->orders[asset]) : 0);
 }
 
-/* Insertion into a short list; of equals, the earlier asset comes first. */
+/* Of equal weights, as at a common cap, the one that presses harder on its bound is larger. */
+static bool is_larger(const Answer *answer, size_t a, size_t b) {
+    return size_of(answer, a) != size_of(answer, b)
+               ? size_of(answer, a) > size_of(answer, b)
+               : answer->bound_prices[a] > answer->bound_prices[b];
+}
+
+/* Insertion into a short list. */
 size_t answer_largest(const Answer *answer, size_t most, size_t *largest) {
     size_t count = 0;
     for (size_t i = 0; i < answer->assets; i++) {
         if (answer->assets > most && !(size_of(answer, i) > 0)) continue;
         size_t place = count;
-        for (; place && size_of(answer, i) > size_of(answer, largest[place - 1]); place--)
+        for (; place && is_larger(answer, i, largest[place - 1]); place--)
             if (place < most) largest[place] = largest[place - 1];
         if (place < most) largest[place] = i;
         count = size_min(count + 1, most);

@@ -11,7 +11,7 @@ typedef struct {
     size_t assets, factors;
     char **asset_names;
     double state[MAX_STATE_SIZE], status;
-    double *weights, *myopic, *unshifted, *orders, *closed_form, *weights_se;
+    double *weights, *myopic, *unshifted, *orders, *closed_form, *weights_se, *bound_prices;
     double consumption_rate;
     double error[DECIDED], error_parts[CAUSES]; /* the parts are of the weights' */
     double gap, gain, gain_se;                  /* yearly returns; the gain is over myopic */

@@ -173,12 +173,14 @@ static Status detail(Session *session) {
 
 static Status summarise(Session *session) {
     char *first = NULL, *last = NULL;
-    double largest = NAN;
+    double largest = NAN, returns = 0;
+    TRY(store_get_number(session->store, GROUP, "returns", &returns));
     TRY(store_get_text(session->store, session->arena, GROUP, "first_date", &first));
     TRY(store_get_text(session->store, session->arena, GROUP, "last_date", &last));
     if (store_has(session->store, GROUP "/weights"))
         TRY(store_get_number(session->store, GROUP, "weights_error", &largest));
-    paragraph(session->summary, "All this takes as true a market fitted from %s to %s.%s", first,
+    paragraph(session->summary,
+              "All this takes as true a market fitted to %.0f returns, %s to %s.%s", returns, first,
               last,
               isnan(largest) ? ""
                              : NAME(" The errors of that fit move a weight by up to %s of wealth "

@@ -16,7 +16,7 @@
 
 enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
 enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
-static const double BASIS_POINT = 1e-4;
+static const double TELLING_ERROR = 1e-3; /* of a gain: one that is less bounds it usefully */
 
 typedef struct {
     BoundSettings bound; /* no paths for no certificate */
@@ -215,7 +215,7 @@ static Status write_certificate(const Session *session, size_t count, const Cert
             given ? given->utility_se[p] : utility_error(worth, made->rate[p], made->rate_se[p]);
     }
     /* An error that swamps the gain comes from a few paths, and says nothing of its size. */
-    bool has_gain = made->gain_se < fmax(fabs(made->gain) / 2, BASIS_POINT) && !isnan(made->gain);
+    bool has_gain = made->gain_se < fmax(fabs(made->gain) / 2, TELLING_ERROR) && !isnan(made->gain);
     const double *columns[] = {made->gap, made->gap_se, made->rate, made->rate_se,
                                utility,   utility_se,   made->heavy};
     const double scalars[] = {given ? given->upper : worth_utility(worth, made->upper),
@@ -307,8 +307,8 @@ static Status print_gain(Session *session) {
     TRY(store_read(session->store, GROUP "/gain", 1, &gain));
     TRY(store_read(session->store, GROUP "/gain_se", 1, &error));
     if (isnan(gain))
-        paragraph(session->summary, "Gain over myopic: not known, as the worst paths of the myopic "
-                                    "policy swamp the estimate.");
+        paragraph(session->summary,
+                  "Gain over myopic: not known, as the myopic policy's paths are too noisy.");
     else if (fabs(gain) <= fmax(2 * error, 1e-7))
         paragraph(session->summary, "Gain over myopic: none, to within %s bp a year.",
                   points_text(fmax(2 * error, 1e-7), 0).text);

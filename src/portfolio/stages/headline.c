@@ -14,13 +14,13 @@ static void print_state(FILE *out, const Problem *problem, const Answer *answer)
     const double *state = answer->state;
     char factors[NAME_CAPACITY] = "";
     for (size_t f = 0; f < size_min(answer->factors, MOST_FACTORS); f++)
-        name_format(factors, "%s, %s %.4g", NAME("%s", factors),
+        name_format(factors, "%s, %s = %.4g", NAME("%s", factors),
                     fitted_text(problem->market.factor_names[f], NAME_WIDTH, false).text,
                     state[STATE_FACTORS + f]);
     fputc('\n', out);
-    paragraph(out, "%s: wealth %.*g, %.4g year%s to go%s%s",
+    paragraph(out, "%s: wealth %s, %.4g year%s to go%s%s",
               state_is_today(problem, state) ? "Today" : "The first state, which is not today's",
-              state[STATE_WEALTH] < 1e4 ? 6 : 10, state[STATE_WEALTH], state[STATE_HORIZON],
+              given_amount_text(state[STATE_WEALTH]).text, state[STATE_HORIZON],
               state[STATE_HORIZON] == 1 ? "" : "s", factors,
               answer->factors > MOST_FACTORS ? ", ..." : "");
 }
@@ -46,7 +46,9 @@ static void choose_columns(const Answer *answer, bool *shown) {
 static void print_row(FILE *out, const char *name, const bool *shown, const double *cells) {
     fprintf(out, "  %s", fitted_text(name, NAME_WIDTH, true).text);
     for (size_t c = 0; c < COLUMNS; c++)
-        if (shown[c])
+        if (shown[c] && fabs(cells[c]) >= 1e3)
+            fprintf(out, " %9.2g%%", 100 * cells[c]);
+        else if (shown[c])
             fprintf(out, c > MYOPIC_COLUMN ? " %+9.2f%%" : " %9.2f%%",
                     fabs(cells[c]) < UNSEEN ? 0 : 100 * cells[c]);
     fputc('\n', out);
@@ -118,7 +120,7 @@ static void print_error(FILE *out, const Problem *problem, const Answer *answer)
         paragraph(out, "The optimum is known in closed form: no weight is more than %s from it.",
                   bound_text(largest_distance(answer, answer->weights, answer->closed_form)).text);
     if (!answer->factors)
-        paragraph(out, "With no factors, the demand is myopic and has no hedging part.");
+        paragraph(out, "With no factors, there is nothing to hedge.");
     else if (!decode->hedging)
         paragraph(out, "The job leaves out the hedging demand, so these are not the best weights.");
     if (decode->method == DECODE_BARRIER)
@@ -128,12 +130,15 @@ static void print_error(FILE *out, const Problem *problem, const Answer *answer)
 /* A share of wealth would puzzle one who spends an income. */
 static void print_consumption(FILE *out, const Answer *answer) {
     double error = answer->error[DECIDED_CONSUMPTION];
+    bool partial = isnan(answer->error_parts[CAUSE_TIME_STEP] + answer->error_parts[CAUSE_POLICY]);
     double money = answer->consumption_rate * answer->state[STATE_WEALTH];
     paragraph(out, "Consume %s a year%s%s.", amount_text(money).text,
               answer->consumption_rate > 1
                   ? ""
                   : NAME(" (%.2f%% of wealth)", 100 * answer->consumption_rate),
-              isnan(error) ? "" : NAME(", to within %s of that amount", bound_text(error).text));
+              isnan(error) ? ""
+                           : NAME(", to within %s of that amount%s", bound_text(error).text,
+                                  partial ? ", leaving out the same" : ""));
 }
 
 Status summarise_today(Session *session) {

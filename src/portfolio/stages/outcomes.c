@@ -175,7 +175,7 @@ static Status summarise(Session *session) {
     /* A consumer means to end with less than today's wealth, so only another level is news. */
     if (!investor->consumes || level != investor->wealth || session->verbose)
         paragraph(session->summary, "It ends below %s with a chance of %.1f%% +- %.2f%%.",
-                  amount_text(level).text, 100 * chance, 100 * error);
+                  given_amount_text(level).text, 100 * chance, 100 * error);
     return OK;
 }
 

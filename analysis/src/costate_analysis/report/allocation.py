@@ -64,8 +64,8 @@ def _limits(today: Today) -> list[Block]:
         return ["No limit binds at this state."]
     low, high = (np.count_nonzero(sign * prices > _NO_PRICE) for sign in (-1, 1))
     summary = (
-        f"Of {count(len(today.assets), 'weight')}, a lower bound holds {low:,} and an upper bound "
-        f"{high:,}."
+        f"Of {count(len(today.assets), 'weight')}, {low:,} are held at their lower bound and "
+        f"{high:,} at their upper."
     )
     rows = shared[: 2 * MOST_LIMITS] + single[:MOST_LIMITS]
     caption = "The price is the yearly return gained by easing the limit one percentage point."

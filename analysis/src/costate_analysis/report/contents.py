@@ -68,6 +68,18 @@ def _allocation(result: Result) -> Section | None:
     return allocation.allocation(Today(result))
 
 
+def _over_time(result: Result) -> list[Section | None]:
+    """Weights that never move are not worth a figure."""
+    if not outcomes.weights_stand_still(result) or "costs" in result:
+        return [outcomes.outcomes(result), _policy(result)]
+    today = Today(result)
+    spending = today.consumes and policy.has_lines(today)
+    return [
+        outcomes.outcomes(result, glides=False),
+        Section("The policy", [policy.consumption_plot(today)]) if spending else None,
+    ]
+
+
 def _portfolio(result: Result, sizes: dict[str, accuracy.Size]) -> list[Section | None]:
     if not verdict.has_decisions(result):
         return [
@@ -77,8 +89,7 @@ def _portfolio(result: Result, sizes: dict[str, accuracy.Size]) -> list[Section 
         ]
     sample = Sample(result)
     return [
-        outcomes.outcomes(result),
-        _policy(result),
+        *_over_time(result),
         _allocation(result),
         market.calibration(result),
         certificate.certificate(result),

@@ -20,7 +20,7 @@ _MEANINGS = {
 
 def _state(today: Today) -> str:
     wealth, horizon, *factors = today.state
-    values = [f"{n} {number(v, 4)}" for n, v in zip(today.factors, factors, strict=True)]
+    values = [f"{n} = {number(v, 4)}" for n, v in zip(today.factors, factors, strict=True)]
     if len(values) > _MOST_FACTORS:
         values[_MOST_FACTORS:] = ["…"]
     years = f"{number(horizon, 4)} year{'' if horizon == 1 else 's'} to go"
@@ -46,7 +46,7 @@ def holdings(today: Today, most: int) -> Table:
     rows.append(row("Cash (borrowed)" if cash[0] < -UNSEEN else "Cash", cash))
     meanings = [_MEANINGS[part] for part in parts if part in _MEANINGS]
     if not today.factors:
-        meanings.append("With no factors, the demand is myopic and has no hedging part.")
+        meanings.append("With no factors, there is nothing to hedge.")
     caption = " ".join(["Shares of wealth.", *meanings])
     return Table(["Holding", *(_HEADS.get(part, part) for part in parts)], rows, caption)
 
@@ -65,6 +65,8 @@ def _error(today: Today) -> str:
 def _consumption(today: Today) -> str:
     rate, error = (today.figure(f"decoded/consumption_{name}") for name in ("rate", "error"))
     within = "" if np.isnan(error) else f", to within {bound(error)} of that amount"
+    if within and np.isnan(today["decoded/weights_error_parts"]).any():
+        within += ", leaving out the same"
     share = "" if rate > 1 else f" ({percent(rate)} of wealth)"  # it puzzles one who has an income
     return f"Consume: {amount(rate * today.state[0])} a year{share}{within}."
 
@@ -85,7 +87,7 @@ def certified(result: Result) -> list[Block]:
     gap, gap_error = (1e4 * result.read(f"certificate/gap{end}")[0] for end in ("", "_se"))
     free = " without trading costs" if "costs" in result else ""
     if np.isnan(gain):
-        won = "not known, as the worst paths of the myopic policy swamp the estimate"
+        won = "not known, as the myopic policy's paths are too noisy"
     elif abs(gain) <= (noise := max(2 * error, 1e-3)):
         won = f"none, to within {number(noise, 2)} basis points a year"
     else:
@@ -109,7 +111,7 @@ def _fit(result: Result) -> list[str]:
         return []
     returns = count(result.attributes("calibration")["returns"], "return")
     return [
-        f"The market: it is fitted to {returns}, and all of this takes it as true. The errors of "
+        f"All this takes as true a market fitted to {returns}. The errors of "
         f"that fit move a weight by up to {bound(error)} of wealth (a 95% bound)."
     ]
 
@@ -122,4 +124,4 @@ def answer(result: Result) -> list[Block]:
     blocks: list[Block] = [_state(today), holdings(today, MOST_ROWS), _error(today)]
     if today.consumes:
         blocks.append(_consumption(today))
-    return [*blocks, *certified(result), *_fit(result)]
+    return [*blocks, *_fit(result), *certified(result)]

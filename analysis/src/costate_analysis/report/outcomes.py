@@ -6,6 +6,7 @@ from ..lazy import Array
 from ..result import Result
 from . import plots
 from .page import Block, Plot, Section
+from .today import UNSEEN
 from .words import amount, number, with_error
 
 _MOST_ASSETS = 6
@@ -27,7 +28,7 @@ def _money(result: Result, years: Array) -> Plot:
     for axes, name in zip(panels, names, strict=True):
         _fan(axes, years, result.read(f"outcomes/{name}"), titles[name])
         axes.set_ylim(bottom=0)
-        axes.yaxis.set_major_formatter(plots.SELF_CONTAINED)
+        axes.yaxis.set_major_formatter(plots.MONEY)
     return Plot("outcomes", figure, _BANDS)
 
 
@@ -44,7 +45,13 @@ def _glide_path(result: Result, years: Array) -> Plot:
     return Plot("glide_path", figure, f"How the weights will move{which}. {_BANDS}")
 
 
-def outcomes(result: Result) -> Section | None:
+def weights_stand_still(result: Result) -> bool:
+    if "outcomes" not in result or result.names("market/factor"):
+        return False
+    return bool(np.ptp(result.read("outcomes/weights"), axis=(0, 1)).max() < UNSEEN)
+
+
+def outcomes(result: Result, glides: bool = True) -> Section | None:
     if "outcomes" not in result or np.isnan(result.read("outcomes/wealth")).any():
         return None
     years, level = result.read("outcomes/year"), result.attributes("outcomes")["level"]
@@ -59,5 +66,5 @@ def outcomes(result: Result) -> Section | None:
         )
     opening = "The policy, simulated from today to the horizon"
     opening += " without trading costs." if "costs" in result else "."
-    blocks: list[Block] = [opening, _glide_path(result, years), text, _money(result, years)]
-    return Section("Glide path and outcomes", blocks)
+    path: Block = _glide_path(result, years) if glides else "Its weights stay as they are today."
+    return Section("Glide path and outcomes", [opening, path, text, _money(result, years)])

@@ -21,6 +21,7 @@ _LONGEST_LABEL = 24
 
 # Readers miss a power of ten that stands apart, at the end of an axis.
 SELF_CONTAINED = "{x:,.5g}"
+MONEY = "{x:,.12g}"
 
 _STYLE = {
     "axes.axisbelow": True,

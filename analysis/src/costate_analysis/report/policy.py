@@ -81,8 +81,12 @@ def consumption_plot(today: Today) -> Plot:
     for axes, variable in zip(grid, variables, strict=True):
         _draw(today, axes, variable, money[variable], now, plots.BLUE)
     grid[0].set_ylim(bottom=0)
-    grid[0].yaxis.set_major_formatter(plots.SELF_CONTAINED)
-    return Plot("consumption", figure, "Consumption, in the units of wealth.")
+    grid[0].yaxis.set_major_formatter(plots.MONEY)
+    return Plot(
+        "consumption",
+        figure,
+        "Consumption against each variable, with the others at today's values.",
+    )
 
 
 def policy(today: Today) -> Section:

@@ -149,7 +149,11 @@ def _remedy(result: Result) -> list[str]:
     """The engine chose it from the causes of the flags."""
     sets = result.attrs.get("remedy", "").split()
     words = " ".join(f"--set {change}" for change in sets)
-    return [f"What to do: run the job again with --force {words}"] if sets else []
+    return (
+        [f"What to do: run the job again (with a new -o, or --force) and add {words}"]
+        if sets
+        else []
+    )
 
 
 def judge(result: Result, sizes: dict[str, Size]) -> Section:
