@@ -155,6 +155,7 @@ typedef struct {
     size_t column;
     const char *heading, *unit;
     double scale;
+    bool is_bound; /* so it is rounded up */
 } ShownFigure;
 
 /* The weights that are ever largest, and then the other figures that a reader wants first. */
@@ -162,10 +163,10 @@ static size_t choose_shown(FigureColumns *figures, ShownFigure *shown) {
     static const struct {
         const char *name;
         ShownFigure as;
-    } others[] = {{"weights_error", {0, "error", "%", 100}},
-                  {"consumption_rate", {0, "consumes", "%", 100}},
-                  {"gain", {0, "gain, bp", "", 1e4}},
-                  {"log_evidence", {0, "evidence", "", 1}}};
+    } others[] = {{"weights_error", {0, "error", "%", 100, true}},
+                  {"consumption_rate", {0, "consumes", "%", 100, false}},
+                  {"gain", {0, "gain, bp", "", 1e4, false}},
+                  {"log_evidence", {0, "evidence", "", 1, false}}};
     size_t count = 0, skip = strlen("weight ");
     for (; count < SHOWN_ASSETS; count++) {
         size_t best = SIZE_MAX;
@@ -175,7 +176,7 @@ static size_t choose_shown(FigureColumns *figures, ShownFigure *shown) {
                 best = c;
         if (best == SIZE_MAX) break;
         figures->sizes[best] = 0;
-        shown[count] = (ShownFigure){best, figures->names[best] + skip, "%", 100};
+        shown[count] = (ShownFigure){best, figures->names[best] + skip, "%", 100, false};
     }
     for (size_t o = 0; o < LENGTH(others); o++)
         for (size_t c = 0; c < figures->count; c++)
@@ -210,6 +211,7 @@ static Status print_rows(const Members *members, FigureColumns *figures, const c
             printf(" %s", fitted_text(job_axis_label(axis, index), axis_width(axis), true).text);
         for (const ShownFigure *figure = shown; figure < shown + count; figure++) {
             double value = figure->scale * figures->values[figure->column];
+            if (figure->is_bound) value = ceil(100 * value) / 100;
             printf(" %*s", CELL_WIDTH, isnan(value) ? "-" : NAME("%.2f%s", value, figure->unit));
         }
         printf("%s\n",

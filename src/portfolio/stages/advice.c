@@ -17,7 +17,7 @@ enum {
 };
 static const double LEAST_USUAL_RATE = 3e-3, USUAL_RATE = 0.01, WORST_GOOD = 0.01;
 
-enum { MORE_ROUNDS = 2, MORE_PATHS = 16 };
+enum { MORE_ROUNDS = 2, MORE_PATHS = 16, MOST_JUDGED = 512 };
 
 typedef struct {
     size_t counts[STATE_STATUSES + 1], states, flagged;
@@ -113,8 +113,8 @@ static bool trains_unusually(const Settings *settings) {
 }
 
 /* First undoes what the job took from the default training. Past that, a critic that has settled
- * trains on only for a tighter target, and one that has not only with more rounds. One that
- * overflows is past the help of either. */
+ * trains on only for a tighter target, judged at more states, and one that has not only with more
+ * rounds. One that overflows is past the help of either. */
 static void add_training(const Settings *settings, const Findings *found, Remedy *remedy) {
     const ImproveSettings *improve = &settings->improve;
     if (trains_unusually(settings)) add_set(remedy, "policy=null");
@@ -125,6 +125,8 @@ static void add_training(const Settings *settings, const Findings *found, Remedy
     add_set(remedy,
             NAME("improve.rounds=%zu", size_min(improve->rounds + MORE_ROUNDS, MAX_ROUNDS)));
     add_set(remedy, NAME("improve.tolerance=%.2g", improve->tolerance / 4));
+    if (improve->states < size_min(settings->states, MOST_JUDGED))
+        add_set(remedy, NAME("improve.states=%zu", size_min(settings->states, MOST_JUDGED)));
 }
 
 static void add_paths(const Settings *settings, Remedy *remedy) {
