@@ -1,11 +1,14 @@
 """A package of this build, unpacked elsewhere, serves the quick start and outside programs."""
 
 import os
+import re
 import shlex
+import shutil
 
 import h5py
 import numpy as np
 import pytest
+import yaml
 from support import BUILD, ROOT, costate, launch
 
 
@@ -72,3 +75,33 @@ def test_an_outside_program_links_by_pkg_config(prefix, result, tmp_path):
     flags += [f"-Wl,-rpath,{description.parent.parent}", "-std=c99", "-pedantic", "-Werror"]
     launch("cc", prefix / "share/costate/examples/holdings.c", *flags, "-o", tmp_path / "holdings")
     check_example(tmp_path / "holdings", result)
+
+
+def test_the_quick_starts_two_solvers_agree(tmp_path):
+    """The script itself, with its installing and building left out."""
+    (tmp_path / "scripts").mkdir()
+    shutil.copy(ROOT / "scripts/quickstart", tmp_path / "scripts")
+    common = (ROOT / "scripts/common.sh").read_text()
+    (tmp_path / "scripts/common.sh").write_text(
+        common + "install_packages() { :; }\nbuild() { :; }\n"
+    )
+    (tmp_path / "jobs").symlink_to(ROOT / "jobs")
+    build = tmp_path / "it's, a build"
+    build.mkdir()
+    (build / "costate").symlink_to(BUILD / "costate")
+    done = launch(tmp_path / "scripts/quickstart", env={**os.environ, "COSTATE_BUILD": str(build)})
+    with (
+        h5py.File(build / "quickstart.h5") as best,
+        h5py.File(build / "quickstart-decoded.h5") as paper,
+    ):
+        assert "closed_form" not in best and best["certificate/gain"][()] > 1e-3
+        assert paper["decoded/weights"][0] == pytest.approx(best["decoded/weights"][0], abs=0.01)
+        stocks = best["decoded/weights"][0, 0]
+    readme = (ROOT / "README.md").read_text()
+    assert float(re.search(r"  stocks +([\d.]+)%", readme)[1]) == pytest.approx(
+        100 * stocks, abs=0.1
+    )
+    assert yaml.safe_load(re.search("```yaml(.*?)```", readme, re.S)[1]) == yaml.safe_load(
+        (ROOT / "jobs/quickstart.yaml").read_text()
+    )
+    assert "Certificate: no policy beats" in done.stdout
