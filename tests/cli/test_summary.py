@@ -1,4 +1,4 @@
-"""The summary: its figures are the file's, it fits a screen, and each remedy that it names helps."""
+"""The summary: its figures are the file's, it fits a screen, and each remedy helps."""
 
 import re
 
@@ -8,6 +8,7 @@ import pytest
 import yaml
 from oracles import HEDGING, THREE_ASSETS, kim_omberg, run, write_actor
 from support import ROOT, costate
+from values import DIVIDEND
 
 SAVER = yaml.safe_load((ROOT / "jobs/quickstart.yaml").read_text())
 SAVER["states"] = {"count": 4, "today": True}
@@ -89,13 +90,15 @@ def test_names_cannot_steer_a_terminal(tmp_path):
     assert {"?[2Jwiped", "東京" * 5 + "東", "100%s", "cash"} == set(rows(shown(tmp_path)))
 
 
-def follow_remedy(folder, status):
+def follow_remedy(folder, status, command="run"):
     """Runs the job again with the summary's own words, and gives them and the new summary."""
     words = re.search(r"^  --set .*", shown(folder), re.M)[0].split()
     with h5py.File(folder / "out.h5") as result:
         assert result.attrs["remedy"].decode().split() == words[1::2]
     job, out = folder / "out.yaml", folder / "out.h5"
-    return " ".join(words), costate("run", job, "-o", out, "--force", *words, status=status).stdout
+    return " ".join(words), costate(
+        command, job, "-o", out, "--force", *words, status=status
+    ).stdout
 
 
 @pytest.mark.parametrize(
@@ -125,6 +128,29 @@ def test_a_remedy_clears_the_flag(tmp_path, sections, status, key):
     words, again = follow_remedy(tmp_path, status=0)
     assert key in words
     assert not re.search("FLAGGED|is flagged:|--set", again)
+
+
+def test_a_critic_that_settled_too_soon_trains_on(tmp_path):
+    """It was judged at one state of many that lie far apart."""
+    job = {**DIVIDEND, "investor": {"risk_aversion": 5, "horizon": 50}}
+    states = {"count": 32, "today": True, "factors": [[-0.4, 0.4]]}
+    limits, improve = {"long_only": True, "max_total": 1}, {"states": 1, "tolerance": 2e-3}
+    run(tmp_path, job, constraints=limits, states=states, improve=improve, status=3)
+    assert "improve.rounds" in follow_remedy(tmp_path, status=0)[0]
+
+
+def test_a_withheld_certificate_is_restored(tmp_path):
+    job = {**DIVIDEND, "investor": {"risk_aversion": 20, "horizon": 50}, "improve": False}
+    policy = {"train": {"epochs": 1, "learning_rate": 1e-6}}
+    run(
+        tmp_path,
+        job,
+        command="train",
+        policy=policy,
+        constraints={"long_only": True, "max_total": 1},
+    )
+    assert "withheld" in shown(tmp_path)
+    assert "no policy beats" in follow_remedy(tmp_path, status=0, command="train")[1]
 
 
 def test_an_actor_that_runs_away_is_replaced(tmp_path):

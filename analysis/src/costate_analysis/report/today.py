@@ -65,7 +65,7 @@ class Today:
     def largest(self, most: int) -> Array:
         """By the size of the weight or trade. Those of size 0 are left out, unless all fit."""
         sizes = np.maximum(np.abs(self.parts["Weight"]), np.abs(self.parts.get("Trade", 0)))
-        order = np.lexsort((-self["decoded/bound_prices"], -sizes))  # many may share a cap
+        order: Array = np.lexsort((-self["decoded/bound_prices"], -sizes))  # many share a cap
         return order if len(order) <= most else order[: min(most, np.count_nonzero(sizes))]
 
     def names(self, assets: Array) -> list[str]:
