@@ -97,6 +97,13 @@ def test_a_job_in_memory_gives_the_results_policy(policy):
     assert caught.value.key == "investor.horizon"
 
 
+def test_states_in_an_array_follow_the_variables_order(policy):
+    states = np.array([[2, 0.5, 0.1, -0.1], [1, 1.5, 0, 0.2]])
+    result = solve(EXACT, {"states": states})
+    np.testing.assert_array_equal(state_frame(result)[policy.today.index], states)
+    np.testing.assert_array_equal(policy.act(states), result.read("reference/weights"))
+
+
 def test_states_in_an_index_and_no_states(policy):
     grid = pd.MultiIndex.from_product([[0.5, 1], [-0.1, 0.1]], names=["horizon", "factor_1"])
     weights = policy.act(pd.DataFrame(index=grid))
@@ -110,6 +117,9 @@ def test_states_in_an_index_and_no_states(policy):
         (pd.DataFrame({"horizon": [1, 9]}, ["now", "later"]), "state later: horizon must be"),
         ({"factor_1": [0] * 200 + [np.nan]}, "state 200: the factor factor_1 must be finite"),
         ({"horizon": 1, "welth": 2}, "no column wealth, yet have welth"),
+        (pd.DataFrame(index=pd.Index([1], name="horizn")), "yet have horizn"),
+        ({"horizon": pd.to_timedelta([1])}, "column horizon must hold numbers"),
+        (np.ones((2, 3)), "needs the columns wealth, horizon, factor_1, factor_2"),
         ({"wealth": "much"}, "column wealth must hold numbers"),
     ],
 )

@@ -215,7 +215,8 @@ def test_predictors_a_rate_and_dates(tmp_path):
     files = {"predictors": {"file": "signal.csv", "columns": ["dp"]}, "rate": {"file": "rate.csv"}}
     first = datetime.date(2015, 6, 1)
     written = from_history(prices="prices.csv", first_date=str(first), **files)
-    held = from_history(prices=prices, first_date=pd.Timestamp(first), predictors=signal, rate=rate)
+    frames = {"prices": prices, "predictors": {"file": signal, "lag": 0}, "rate": rate}
+    held = from_history(first_date=pd.Timestamp(first), **frames)
     result = solve({**held, "certificate": False})
     assert_same_bits(result.path, by_command(tmp_path, {**written, "certificate": False}))
 

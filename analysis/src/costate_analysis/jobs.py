@@ -127,12 +127,16 @@ class WrittenJob:
 
     def _mapping(self, key: str, items: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         plain: dict[str, Any] = {}
+        earlier = len(self.tables)
         for name, value in items:
             text = self._name(name)
             if text in plain:
                 raise _refusal(key, f"the label {text} is repeated")
             if value is not None:
                 plain[text] = self._plain(f"{key}.{text}" if key else text, value)
+        if key.endswith(".predictors") and len(self.tables) > earlier:
+            columns = self.tables[earlier].frame.select_dtypes("number").columns
+            plain.setdefault("columns", [label(name) for name in columns])
         return plain
 
     def _data(self, key: str, data: Any) -> Any:
@@ -142,11 +146,7 @@ class WrittenJob:
         if _FILES.fullmatch(key):
             return self._file(key, data)
         if _SECTIONS.fullmatch(key):
-            section: dict[str, Any] = {"file": self._file(f"{key}.file", data)}
-            if key.endswith("predictors"):
-                columns = self.tables[-1].frame.select_dtypes("number").columns
-                section["columns"] = [label(name) for name in columns]
-            return section
+            return self._mapping(key, [("file", data)])
         if isinstance(data, np.ma.MaskedArray):
             data = np.where(data.mask, np.nan, data.data)
         labelled = not isinstance(data, np.ndarray)
@@ -170,7 +170,9 @@ class WrittenJob:
         parts = key.split(".")
         if isinstance(data, np.ndarray) and not data.dtype.names:
             stem = {"data": "x", "file": "factor"}.get(parts[-1], "asset")
-            frame.columns = [f"{stem}_{i + 1}" for i in range(frame.shape[1])]
+            first = ["wealth", "horizon"] if parts[0] == "states" else []
+            names = first + [f"{stem}_{i + 1}" for i in range(frame.shape[1])]
+            frame.columns = names[: frame.shape[1]]
         if isinstance(data, pd.Series) and (data.name is None or parts[0] == "define"):
             frame.columns = [parts[-2] if parts[-1] == "file" else "asset_1"]
         if parts[0] == "define":

@@ -27,7 +27,7 @@ from .result import ResultWarning
 from .tables import asset_index, label
 
 Floats = NDArray[np.float64]
-States: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, Any] | None
+States: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, Any] | NDArray[Any] | None
 
 _OPENING = threading.Lock()
 _SLICE_SECONDS = 0.1  # of work in C, between chances for Ctrl-C
@@ -54,7 +54,8 @@ class Decisions:
 
 class Policy:
     """States are a frame with the columns wealth, horizon and each factor, by name. One that is
-    left out has today's value. A mapping of columns, or of numbers, does too."""
+    left out has today's value. A mapping of columns, or of numbers, does too; and an array with
+    all the columns in that order."""
 
     def __init__(self, opener: str, job: WrittenJob, labels: Mapping[str, Any]) -> None:
         """Use `result.policy`, `Policy.from_result` or `Policy.from_job`."""
@@ -144,7 +145,7 @@ class Policy:
         return self.assets if stem == "weights" else None
 
     def _columns(self, states: States) -> tuple[pd.Index, list[Floats]]:
-        frame = _as_frame(self.today if states is None else states)
+        frame = _as_frame(self.today if states is None else states, self._variables)
         given = {label(name): name for name in frame.columns.tolist()}
         if len(given) < len(frame.columns):
             raise ValueError("the states have two columns of one name")
@@ -153,7 +154,8 @@ class Policy:
             if name in self._variables:
                 found.setdefault(name, frame.index.get_level_values(name))
         absent = [name for name in self._variables if name not in found]
-        if absent and (strange := given.keys() - self._variables):
+        offered = given or [label(name) for name in frame.index.names if name is not None]
+        if absent and (strange := set(offered).difference(self._variables)):
             raise ValueError(
                 f"the states have no column {absent[0]}, yet have {min(strange)}; the policy reads "
                 f"{', '.join(self._variables)}"
@@ -194,6 +196,8 @@ class Policy:
             holdings = holdings.loc[index]
         if isinstance(holdings, pd.DataFrame):
             holdings = holdings.rename(columns=label)
+            for name in holdings.columns[holdings.columns.duplicated()]:
+                raise ValueError(f"the holdings have {name} twice")
             for name in holdings.columns.difference(self._asset_names):
                 raise ValueError(f"the holdings have {name}, which is not an asset of the job")
             holdings = holdings.reindex(columns=self._asset_names, fill_value=0)
@@ -235,19 +239,25 @@ class Policy:
         return index, found
 
 
-def _as_frame(states: Any) -> pd.DataFrame:
-    if isinstance(states, pd.Series):
+def _as_frame(states: Any, variables: list[str]) -> pd.DataFrame:
+    if isinstance(states, np.ndarray):
+        if states.shape[-1:] != (len(variables),):
+            raise ValueError(f"an array of states needs the columns {', '.join(variables)}")
+        states = pd.DataFrame(np.atleast_2d(states), columns=variables)
+    elif isinstance(states, pd.Series):
         states = states.to_frame().T
     elif isinstance(states, Mapping):
         single = all(np.ndim(value) == 0 for value in states.values())
         states = pd.DataFrame(dict(states), index=[0] if single else None)
     elif not isinstance(states, pd.DataFrame):
-        raise TypeError(f"states are a frame or a mapping of columns, not {type(states).__name__}")
+        raise TypeError(f"states are a frame, a mapping or an array, not {type(states).__name__}")
     return states
 
 
 def _floats(values: Any, what: str) -> Floats:
     try:
+        if getattr(values, "dtype", np.dtype(float)).kind in "mMc":
+            raise TypeError(f"the type is {values.dtype}")
         return np.ascontiguousarray(values, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must hold numbers alone: {error}") from None
