@@ -84,6 +84,10 @@ Slope lane_slope(Faces *faces, FaceLane *lane) {
     return lane->slope = slope;
 }
 
+void faces_pair_lanes(Faces *faces) {
+    faces->twins = true;
+}
+
 void faces_restart(Faces *faces) {
     faces->started = 0;
     arena_free(&faces->slopes);
@@ -138,6 +142,9 @@ static void free_memory(void *object) {
 static Status create(Arena *arena, const double *covariance, const Mandate *mandate,
                      const double *basis, size_t size, const double *home, Faces **made) {
     size_t n = mandate->assets, items = n + mandate->rows, rows = face_padded(size + 2 + items);
+    if (rows > MAX_FACE_ITEMS)
+        return FAIL(BAD_INPUT, "the mandate has %zu weights and limits, and paths can keep %d",
+                    items, MAX_FACE_ITEMS - MAX_FACE_SIZE - 2 * FACE_MULTIPLE);
     TRY(NEW(arena, *made, 1));
     Faces *faces = *made;
     *faces = (Faces){.covariance = covariance,

@@ -20,6 +20,10 @@ typedef struct Faces Faces;
 Status faces_create(Arena *arena, const double *covariance, const Mandate *mandate,
                     const double *basis, size_t size, const double *home, Faces **faces);
 
+/* From now on each lane in a block's second half is near its twin in the first, and starts from its
+ * face. */
+void faces_pair_lanes(Faces *faces);
+
 /* Forgets where the lanes were, and every Slope. */
 void faces_restart(Faces *faces);
 

@@ -11,6 +11,9 @@ static const double MOVE_SLACK = 1e-9;
 
 enum { WIDE_SPAN = 7 };
 
+/* Added to an output's number in its key. */
+enum { OUTPUT_TAG = MAX_FACE_ITEMS };
+
 /* sum = start + the rows times their amounts. The rows are `stride` apart, or else listed. */
 typedef struct {
     const double *start, *amounts, *first;
@@ -183,21 +186,49 @@ typedef struct {
     bool is_input;
 } FaceChange;
 
-INLINE void find_first(Watched watched, const double *end, size_t start, size_t count,
-                       bool is_input, FaceChange *first) {
-    for (size_t v = start; v < count; v += DOUBLE_LANES) {
-        Doubles to = DOUBLES(end, v);
-        unsigned outside = longs_signs((Longs)(to < DOUBLES(watched.low, v)) |
-                                       (Longs)(to > DOUBLES(watched.high, v)));
-        for (; outside; outside &= outside - 1) {
-            size_t i = v + (size_t)__builtin_ctz(outside);
-            bool above = end[i] > watched.high[i];
-            double share = ((above ? watched.high : watched.low)[i] - watched.at[i]) /
-                           (end[i] - watched.at[i]);
-            share = share > 0 && share <= 1 ? share : 0;
-            if (share < first->share) *first = (FaceChange){share, i, above ? 1 : -1, is_input};
-        }
+INLINE Longs are_outside(Watched watched, const double *end, size_t v) {
+    return (Longs)(DOUBLES(end, v) < DOUBLES(watched.low, v)) |
+           (Longs)(DOUBLES(end, v) > DOUBLES(watched.high, v));
+}
+
+INLINE Longs any_outside(Watched watched, const double *end, size_t start, size_t count) {
+    Longs outside = {0};
+    for (size_t v = start; v < count; v += DOUBLE_LANES) outside |= are_outside(watched, end, v);
+    return outside;
+}
+
+/* A branch for each limit would be mispredicted. So each has a key, which is 1 + its share of the
+ * way with its number in the last bits, and the least key wins. */
+INLINE Doubles least_keys(Watched watched, const double *end, size_t start, size_t count,
+                          uint64_t tag, Doubles least) {
+    Longs number;
+    for (int i = 0; i < DOUBLE_LANES; i++) number[i] = tag + start + (size_t)i;
+    for (size_t v = start; v < count; v += DOUBLE_LANES, number += DOUBLE_LANES) {
+        Doubles to = DOUBLES(end, v), at = DOUBLES(watched.at, v), high = DOUBLES(watched.high, v);
+        Doubles share =
+            (doubles_select((Longs)(to > high), high, DOUBLES(watched.low, v)) - at) / (to - at);
+        share = (Doubles)((Longs)share & (Longs)(share > 0) & (Longs)(share <= 1));
+        Doubles key = (Doubles)(((Longs)(1 + share) & ~(2 * (uint64_t)OUTPUT_TAG - 1)) | number);
+        least = doubles_select(are_outside(watched, end, v) & (Longs)(key < least), key, least);
     }
+    return least;
+}
+
+INLINE FaceChange find_first(const Faces *faces, const FaceLane *lane, size_t start) {
+    Doubles keys =
+        least_keys(lane->inputs, faces->inputs, start, lane->count, 0, doubles_of(INFINITY));
+    Longs bits =
+        (Longs)least_keys(lane->outputs, faces->outputs, 0, faces->watched, OUTPUT_TAG, keys);
+    uint64_t least = bits[0];
+    for (int i = 1; i < DOUBLE_LANES; i++) least = bits[i] < least ? bits[i] : least;
+    size_t i = (size_t)(least & (OUTPUT_TAG - 1));
+    bool is_input = !(least & OUTPUT_TAG);
+    const Watched *watched = is_input ? &lane->inputs : &lane->outputs;
+    double end = (is_input ? faces->inputs : faces->outputs)[i];
+    bool above = end > watched->high[i];
+    double share =
+        ((above ? watched->high : watched->low)[i] - watched->at[i]) / (end - watched->at[i]);
+    return (FaceChange){share > 0 && share <= 1 ? share : 0, i, above ? 1 : -1, is_input};
 }
 
 INLINE void advance(double *at, const double *end, size_t start, size_t count, double share) {
@@ -208,15 +239,15 @@ INLINE void advance(double *at, const double *end, size_t start, size_t count, d
 /* Goes as far towards z as the lane's face allows. False if that is the whole way. */
 INLINE bool go_towards(const Faces *faces, FaceLane *lane, const double *z, FaceChange *first) {
     size_t start = (faces->size + 1) / DOUBLE_LANES * DOUBLE_LANES;
-    *first = (FaceChange){.share = INFINITY};
     find_inputs(faces, lane, z);
     find_outputs(faces, lane, faces->watched);
-    find_first(lane->inputs, faces->inputs, start, lane->count, true, first);
-    find_first(lane->outputs, faces->outputs, 0, faces->watched, false, first);
-    double share = first->side ? first->share : 1;
+    bool stops = longs_signs(any_outside(lane->inputs, faces->inputs, start, lane->count) |
+                             any_outside(lane->outputs, faces->outputs, 0, faces->watched));
+    if (stops) *first = find_first(faces, lane, start);
+    double share = stops ? first->share : 1;
     advance(lane->inputs.at, faces->inputs, start, lane->count, share);
     advance(lane->outputs.at, faces->outputs, 0, faces->watched, share);
-    return first->side;
+    return stops;
 }
 
 /* Puts the lane on the face that the general solver finds. Freeing comes first, so that the pinned
@@ -246,7 +277,7 @@ static bool place_generally(Faces *faces, FaceLane *lane, const double *z) {
 /* Leaves the optimal face's inputs in faces->inputs. Ties can make the path circle or stall, and
  * the general solver then finds the face. */
 INLINE bool follow(Faces *faces, FaceLane *lane, const double *z) {
-    FaceChange first;
+    FaceChange first = {0};
     find_base(faces, lane, z, faces->watched);
     for (size_t turn = 0; turn < 2 * faces->watched + 8; turn++) {
         if (!go_towards(faces, lane, z, &first)) return true;
@@ -299,20 +330,20 @@ void SIMD(faces_solve)(Faces *faces, DoubleField *z, DoubleField *out, size_t la
         return;
     }
     size_t p = faces->size, n = faces->mandate->assets;
-    for (size_t l = 0; l < lanes; l++) {
+    for (size_t turn = 0; turn < lanes; turn++) {
+        size_t l = lane_in_turn(faces, turn, lanes), place = turn >> faces->twins;
         double terms[MAX_FACE_SIZE], total = 0;
         for (size_t j = 0; j < p; j++) total += terms[j] = z[j][l];
-        if (isfinite(total) && solve_lane(faces, l, terms, slopes ? slopes + l : NULL)) {
+        if (isfinite(total) && solve_lane(faces, place, terms, slopes ? slopes + l : NULL)) {
             for (size_t j = 0; j <= p; j++) out[j][l] = faces->inputs[j];
-            if (weights) SIMD(lane_weights)(faces, &faces->lanes[l], terms, weights + l * n);
+            if (weights) SIMD(lane_weights)(faces, &faces->lanes[place], terms, weights + l * n);
             continue;
         }
-        faces->lanes[l].count = 0;
+        faces->lanes[place].count = 0;
         if (slopes) slopes[l] = FLAT_SLOPE;
         for (size_t j = 0; j <= p; j++) out[j][l] = NAN;
         for (size_t i = 0; weights && i < n; i++) weights[l * n + i] = NAN;
     }
-    faces->started = size_max(faces->started, lanes);
     EACH_DOUBLES (l, lanes) {
         Doubles risk = -DOUBLES(out[p], l);
         for (size_t j = 0; j < p; j++) risk += DOUBLES(z[j], l) * DOUBLES(out[j], l);

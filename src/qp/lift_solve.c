@@ -109,21 +109,21 @@ void lift_solve(Faces *faces, DoubleField *z, DoubleField *out, size_t lanes, Sl
     size_t p = lift->terms, n = lift->assets;
     double terms[MAX_FACE_SIZE] = {0};
     LiftedLane at = {0};
-    for (size_t l = 0; l < lanes; l++) {
+    for (size_t turn = 0; turn < lanes; turn++) {
+        size_t l = lane_in_turn(faces, turn, lanes), place = turn >> faces->twins;
         double total = 0;
         for (size_t j = 0; j < p; j++) total += terms[j] = z[j][l];
         bool solved =
-            isfinite(total) && solve_lane(faces, l, terms, slopes ? slopes + l : NULL, &at);
+            isfinite(total) && solve_lane(faces, place, terms, slopes ? slopes + l : NULL, &at);
         for (size_t j = 0; j < p; j++) out[j][l] = solved ? at.fields[j] : NAN;
         out[p][l] = solved ? at.risk : NAN;
         if (solved && weights) {
-            SIMD(lane_weights)(faces, &faces->lanes[l], at.terms, lift->parts);
+            SIMD(lane_weights)(faces, &faces->lanes[place], at.terms, lift->parts);
             join_parts(lift, weights + l * n);
         }
         if (solved) continue;
-        faces->lanes[l].count = 0;
+        faces->lanes[place].count = 0;
         if (slopes) slopes[l] = FLAT_SLOPE;
         for (size_t i = 0; weights && i < n; i++) weights[l * n + i] = NAN;
     }
-    faces->started = size_max(faces->started, lanes);
 }

@@ -14,6 +14,7 @@
 
 #include "qp/lift.h"
 
+enum { MAX_FACE_ITEMS = 1 << 15 };
 enum { FACE_MULTIPLE = 8 }; /* the widest vector of doubles */
 
 /* Values that must stay in ranges, and where they are on the lane's way. */
@@ -52,6 +53,7 @@ struct Faces {
     lapack_int *pivots;
     Qp *qp;
     FaceLane home, lanes[MAX_LANES];
+    bool twins;
     size_t started;       /* lanes that have a place */
     Arena growth, slopes; /* hold the lanes' tableaux, and their slopes until a restart */
     float *next_slope, *last_slope;
@@ -90,8 +92,14 @@ extern const float FLAT_SLOPE[MAX_FACE_SIZE * MAX_FACE_SIZE];
 /* Unless lane l has a place, gives it its neighbour's, or the home. */
 static inline bool lane_start(Faces *faces, size_t l) {
     FaceLane *lane = &faces->lanes[l];
-    return (l < faces->started && lane->count) ||
-           lane_copy(faces, lane, l && lane[-1].count ? lane - 1 : &faces->home);
+    if (l < faces->started && lane->count) return true;
+    faces->started = size_max(faces->started, l + 1);
+    return lane_copy(faces, lane, l && lane[-1].count ? lane - 1 : &faces->home);
+}
+
+/* Twins are solved one after the other. */
+static inline size_t lane_in_turn(const Faces *faces, size_t turn, size_t lanes) {
+    return faces->twins ? turn / 2 + turn % 2 * (lanes / 2) : turn;
 }
 
 /* faces_simd.c: moves a lane to the optimal face for z; and then writes its weights. */

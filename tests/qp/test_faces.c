@@ -56,6 +56,7 @@ static void wander_through(Case *c) {
     assert_ok(qp_create(c->arena, c->covariance, &c->mandate, &wander.qp));
     assert_ok(faces_create(c->arena, c->covariance, &c->mandate, wander.basis, SIZE,
                            (double[SIZE]){1}, &faces));
+    if (choice(c, 3) == 0) faces_pair_lanes(faces);
     for (size_t step = 0; step < STEPS; step++) {
         if (step == STEPS / 2) faces_restart(faces);
         for (size_t j = 0; j < SIZE; j++)
