@@ -28,11 +28,13 @@ static Status list_steps(Arena *arena, const Formula *outputs, const size_t *uni
     TRY(NEW(arena, program->steps, count));
     TRY(NEW(arena, program->uniform_inputs, uniform_count));
     TRY(NEW(arena, program->output_steps, program->output_count));
-    for (int varies = 0; varies < 2; varies++) {
-        program->uniform_steps = program->step_count;
+    for (int tier = 0; tier < 3; tier++) {
+        bool varies = tier == 2;
+        *(varies ? &program->uniform_steps : &program->constant_steps) = program->step_count;
         for (Formula i = 0; i < end; i++) {
             if (!node_set_has(&within, i) || node_set_has(&varying, i) != varies) continue;
             FormulaNode step = graph->nodes[i];
+            if ((step.operation == NODE_CONSTANT) != (tier == 0)) continue;
             for (size_t k = 0; k < node_arity(step.operation); k++)
                 step.arguments[k] = step_of[step.arguments[k]];
             step_of[i] = (uint32_t)program->step_count;

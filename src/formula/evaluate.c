@@ -12,6 +12,11 @@ struct FormulaWork {
     FormulaOperand *places;
 };
 
+static void spread(const FormulaWork *work, size_t place) {
+    double value = work->scalars[work->program->places[place].index];
+    for (size_t lane = 0; lane < WIDEST_VECTOR; lane++) work->places[place].values[lane] = value;
+}
+
 Status formula_work_new(Arena *arena, const FormulaProgram *program, FormulaWork **made) {
     FormulaWork *work;
     DoubleField *registers;
@@ -22,11 +27,13 @@ Status formula_work_new(Arena *arena, const FormulaProgram *program, FormulaWork
     TRY(NEW(arena, registers, program->register_count));
     TRY(NEW(arena, vectors, program->uniform_steps));
     work->program = program;
+    for (size_t i = 0; i < program->constant_steps; i++) work->scalars[i] = program->steps[i].value;
     for (size_t i = 0; i < program->place_count; i++) {
         FormulaPlace place = program->places[i];
         work->places[i].mask = place.kind == PLACE_SCALAR ? 0 : SIZE_MAX;
         if (place.kind == PLACE_SCALAR) work->places[i].values = vectors[place.index];
         if (place.kind == PLACE_REGISTER) work->places[i].values = registers[place.index];
+        if (place.kind == PLACE_SCALAR) spread(work, i);
     }
     *made = work;
     return OK;
@@ -35,7 +42,7 @@ Status formula_work_new(Arena *arena, const FormulaProgram *program, FormulaWork
 /* Variables take `values`, or if that is null keep what they hold. */
 static void run_steps(FormulaWork *work, size_t count, const double *values) {
     double *scalars = work->scalars;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = work->program->constant_steps; i < count; i++) {
         const FormulaNode *step = &work->program->steps[i];
         const Formula *from = step->arguments;
         if (step->operation != NODE_VARIABLE)
@@ -56,11 +63,10 @@ static void hoist(FormulaWork *work, const double *const *inputs) {
     }
     if (work->hoisted) return;
     run_steps(work, program->uniform_steps, NULL);
-    for (size_t i = 0; i < program->place_count; i++) {
-        if (program->places[i].kind != PLACE_SCALAR) continue;
-        double value = work->scalars[program->places[i].index], *vector = work->places[i].values;
-        for (size_t lane = 0; lane < WIDEST_VECTOR; lane++) vector[lane] = value;
-    }
+    for (size_t i = 0; i < program->place_count; i++)
+        if (program->places[i].kind == PLACE_SCALAR &&
+            program->places[i].index >= program->constant_steps)
+            spread(work, i);
     work->hoisted = true;
 }
 

@@ -97,8 +97,9 @@ typedef struct {
 
 struct FormulaProgram {
     const FormulaGraph *graph;
-    FormulaNode *steps; /* the nodes in use, uniform ones first; their arguments are steps */
-    size_t step_count, uniform_steps;
+    FormulaNode
+        *steps; /* the nodes in use: constants, uniform ones, the rest. Arguments are steps */
+    size_t step_count, constant_steps, uniform_steps;
     uint32_t *uniform_inputs; /* the steps that read a uniform variable */
     size_t uniform_input_count;
     uint32_t *output_steps;
