@@ -107,31 +107,70 @@ def test_a_floor_gives_mertons_rule_on_the_surplus(tmp_path):
     assert result["outcomes/wealth"][-1, 2] == pytest.approx(median, rel=0.01)
 
 
-@pytest.mark.parametrize("utility", [{}, {"utility": "1 - consumption^(-2) / 2"}])
-def test_mortality_and_a_bequest_at_death_meet_their_equation(tmp_path, utility):
-    """A constant in the utility changes no decision, but sends the job through the twins."""
+def test_a_sure_salary_that_may_be_borrowed_against_is_worth_its_present_value(tmp_path):
+    """Merton's rule on wealth plus the pay to come, over 60 years and across a retirement."""
     investor = {
-        "risk_aversion": 3,
-        "horizon": 8,
+        "risk_aversion": 4,
+        "horizon": 60,
+        "wealth": 40,
         "discount": 0.03,
-        "mortality": "if(t < 3, 0.02, 0.03 * t)",
-        "bequest": 8,
-        "bequest_at_death": 30,
-        "consumption": {"max_rate": 2},
-        **utility,
+        "income": "if(t < 40, 1, 0)",
+        "floor": "-50 * (1 - exp(-0.02 * max(40 - t, 0)))",
+        "consumption": {"max_rate": 5},
     }
     job = {"market": STOCK, "investor": investor}
-    result = run(tmp_path, job, states=few(3), **QUICK, outcomes=False)
-    growth = 0.02 + 0.05**2 / (6 * 0.0256)
+    result = run(tmp_path, job, states=few(8, surplus=[40, 90]), outcomes=False)
+    wealth, left = result["states/wealth"][()], result["states/horizon"][()]
+    total = wealth + 50 * -np.expm1(-0.02 * np.maximum(left - 20, 0))
+    share = 0.05 / (4 * 0.0256)
+    rate = (0.03 + 3 * (0.02 + share * 0.025)) / 4
+    annuity = 1 / rate + (1 - 1 / rate) * np.exp(-rate * left)
+    assert_close(result, share * total / wealth, total / wealth / annuity)
+    assert_certified(result, annuity[0] ** 4 * total[0] ** -3 / -3)
 
-    def hazard(t):
-        return 0.02 if t < 3 else 0.03 * t
+
+MORTAL = {
+    "risk_aversion": 3,
+    "horizon": 8,
+    "discount": 0.03,
+    "mortality": "if(t < 3, 0.02, 0.03 * t)",
+    "bequest": 8,
+    "bequest_at_death": 30,
+    "consumption": {"max_rate": 2},
+}
+# A constant in the utility changes no decision, but sends the job through the twins.
+THROUGH_TWINS = {"utility": "1 - consumption^(-2) / 2"}
+
+
+def hazard(t):
+    return 0.02 if t < 3 else 0.03 * t
+
+
+def mortal_price(horizons):
+    """V = -price / (2 X^2), by its equation."""
+    growth = 0.02 + 0.05**2 / (6 * 0.0256)
 
     def slope(left, a):
         return 3 * a ** (2 / 3) + 30 * hazard(8 - left) - (0.03 + hazard(8 - left) + 2 * growth) * a
 
     solution = solve_ivp(slope, (0, 8), [8.0], dense_output=True, rtol=1e-10, max_step=0.02)
-    price = solution.sol(result["states/horizon"][()])[0]
+    return solution.sol(horizons)[0]
+
+
+def test_the_twins_step_has_no_error_of_first_order(tmp_path):
+    """A slip of half a step in when an estate is valued would cost 4e-3."""
+    job = {"market": STOCK, "investor": {**MORTAL, **THROUGH_TWINS}}
+    harvest = {"steps": 12, "paths": 4096, "extrapolate": False}
+    result = run(tmp_path, job, states=few(1), harvest=harvest, **QUICK, **BRIEF)
+    assert result["states/steps"][0] == 12
+    assert result["adjoints/lambda"][0, 0] == pytest.approx(mortal_price(8), rel=1e-4)
+
+
+@pytest.mark.parametrize("utility", [{}, THROUGH_TWINS])
+def test_mortality_and_a_bequest_at_death_meet_their_equation(tmp_path, utility):
+    job = {"market": STOCK, "investor": {**MORTAL, **utility}}
+    result = run(tmp_path, job, states=few(3), **QUICK, outcomes=False)
+    price = mortal_price(result["states/horizon"][()])
     assert_close(result, np.full(3, 0.05 / (3 * 0.0256)), price ** (-1 / 3))
     lifetime = quad(lambda t: np.exp(-0.03 * t - quad(hazard, 0, t, points=[3])[0]), 0, 8)[0]
     assert_certified(result, -price[0] / 2 + (lifetime if utility else 0))
@@ -245,12 +284,11 @@ def test_the_shipped_jobs_check(job):
     costate("check", job)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["life_cycle", "pension_fund"])
 def test_the_shipped_savers_are_solved_and_certified(tmp_path, name):
-    costate("run", JOBS / f"{name}.yaml", "-o", tmp_path / "out.h5", "--set=tolerance=0.01")
+    costate("run", JOBS / f"{name}.yaml", "-o", tmp_path / "out.h5", "--set=states.count=4")
     with h5py.File(tmp_path / "out.h5") as result:
-        assert result["certificate/gap"][0] < 2e-4
+        assert result["certificate/gap"][0] < 1e-4
 
 
 HESTON = original("stochastic_volatility")

@@ -1,10 +1,10 @@
 #include "portfolio/estimate/bound.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/name.h"
 #include "core/stats/replicates.h"
+#include "portfolio/estimate/tally.h"
 #include "portfolio/model/worth.h"
 #include "portfolio/paths/ledger.h"
 
@@ -39,12 +39,11 @@ static void record_tails(const LedgerWalk *walk, LedgerTally *tally) {
 }
 
 /* A gap is nearly even in the shocks, so mirrored paths would only repeat one another. */
-static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    (void)item;
+static Status simulate(void *context, size_t number, void *piece) {
     Bounder *bounder = context;
     LedgerWalk *walk = &bounder->walk;
     Shocks *shocks = &bounder->shocks;
-    LedgerTally *tally = memset(piece, 0, sizeof(LedgerTally));
+    LedgerTally *tally = piece;
     draws_deal(bounder->draws, number * BLOCK_PATHS, BLOCK_PATHS, REPLICATES);
     SIMD(shocks_draw)(shocks, bounder->draws);
     for (size_t grid = 0; grid < GRIDS; grid++) {
@@ -56,23 +55,6 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
             for (size_t l = 0; l < BLOCK_PATHS; l++)
                 tally->sums[grid][f][bounder->draws->sequence[l]] += walk->total[f][l];
     }
-    return OK;
-}
-
-static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
-    (void)context, (void)item, (void)number;
-    const LedgerTally *part = (const LedgerTally *)piece;
-    LedgerTally *whole = (LedgerTally *)sum;
-    for (size_t i = 0; i < sizeof(whole->sums) / sizeof(double); i++) sum[i] += piece[i];
-    moments_merge(&whole->duals, part->duals);
-    moments_merge(&whole->gaps, part->gaps);
-    return OK;
-}
-
-static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
-                       double *output) {
-    (void)context, (void)item, (void)pieces;
-    memcpy(output, sum, sizeof(LedgerTally));
     return OK;
 }
 
@@ -110,26 +92,17 @@ static void read_tally(const Model *model, const double *state, const LedgerTall
 static Status run_pass(Run *run, const char *stage, Bounder *bounder, DualBound *bound) {
     SCRATCH(scratch);
     const Model *model = bounder->walk.critic.model;
-    size_t size = sizeof(LedgerTally) / sizeof(double);
     LedgerTally tally;
-    Farm farm = {.input_size = 1,
-                 .piece_size = size,
-                 .sum_size = size,
-                 .output_size = size,
-                 .first_pieces = bound->paths / BLOCK_PATHS,
-                 .context = bounder,
-                 .simulate = simulate,
-                 .merge = merge,
-                 .conclude = conclude};
+    TallyPass pass = {sizeof(tally), sizeof(tally.sums) / sizeof(double),
+                      bound->paths / BLOCK_PATHS, simulate, bounder};
     TRY(shard_agree(shocks_create(&scratch, bound->steps, model->factors, true, &bounder->shocks)));
-    TRY(run_gather(run, NAME("%s bound %u", stage, ++bounder->draws->stream.item), &farm, 1,
-                   bounder->state, (double *)&tally));
+    TRY(tally_gather(run, NAME("%s bound %u", stage, ++bounder->draws->stream.item), pass, &tally));
     read_tally(model, bounder->state, &tally, bound);
     bound->path_steps += (double)bound->paths * (double)bound->steps * (1 + 1. / COARSENING);
     return OK;
 }
 
-static size_t steps_needed(const BoundSettings *settings, const DualBound *pilot) {
+size_t bound_steps_needed(const BoundSettings *settings, const DualBound *pilot) {
     double part = fabs(pilot->step_part), rest = pilot->gap - pilot->step_part;
     double steps = (double)pilot->steps * part / fmax(settings->tolerance, STEP_SHARE * rest);
     return size_max(pilot->steps, (size_t)fmin(steps, (double)settings->max_steps));
@@ -154,7 +127,7 @@ Status bound_find(Run *run, const char *stage, const Policy *policy, const doubl
     bound->paths = PILOT_PATHS;
     bound->steps = round_up(settings->steps, COARSENING);
     TRY(run_pass(run, stage, &bounder, bound));
-    bound->steps = round_up(steps_needed(settings, bound), COARSENING);
+    bound->steps = round_up(bound_steps_needed(settings, bound), COARSENING);
     bound->paths = round_up(model->factors ? settings->paths : 1, BLOCK_PATHS);
     TRY(run_pass(run, stage, &bounder, bound));
     while (bound->verdict == BOUND_HEAVY_TAILS &&

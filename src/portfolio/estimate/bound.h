@@ -21,6 +21,9 @@ typedef struct {
     double path_steps;
 } DualBound;
 
+/* From a pilot's figures, if the steps' part of its gap is of first order. */
+size_t bound_steps_needed(const BoundSettings *settings, const DualBound *pilot);
+
 /* Collective. Its passes are stages of the run, whose names begin with `stage`. */
 Status bound_find(Run *run, const char *stage, const Policy *policy, const double *state,
                   const BoundSettings *settings, DualBound *bound);

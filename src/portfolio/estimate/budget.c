@@ -7,6 +7,9 @@
  * within this many times harvest.max_paths, which bounds its time. */
 enum { MOST_FINE_STEPS = 4096, STEPS_A_CAPPED_PATH = 128 };
 
+/* A probe is harvested in every round, and only chooses whether to train on. */
+enum { PROBES_A_CAP = 16 };
+
 /* The share of the squared deviations that one of U light-tailed pairs almost never holds. For
  * tilted pairs that is 8 (ln U)^2 / U, or where this nears 1, a line from 0.95 at 64 pairs to 0.8.
  * Plain paths keep the lognormal shock in X^(1 - gamma) whatever the actor, and are allowed more.
@@ -79,7 +82,7 @@ void budget_extend(const Harvester *harvester, const double *record, StateStatus
     size_t attempt = *pieces / FARM_ATTEMPT,
            rounds = *pieces % FARM_ATTEMPT / plan_round_pieces(plan);
     size_t fine = sampler_refinement(sampler) * sampler_steps(sampler, record, attempt);
-    size_t most = plan->max_rounds;
+    size_t most = plan->max_rounds / (harvester->order.probes ? PROBES_A_CAP : 1);
     BudgetNeed need =
         (harvester->order.probes ? find_probe_need : find_need)(harvester, record, status);
     if (plan->settings.total_tolerance > 0)

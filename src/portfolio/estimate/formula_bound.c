@@ -1,10 +1,10 @@
 #include "portfolio/estimate/formula_bound.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/name.h"
 #include "core/stats/replicates.h"
+#include "portfolio/estimate/tally.h"
 #include "portfolio/paths/formula_walk.h"
 #include "runtime/shard/shard.h"
 
@@ -67,10 +67,9 @@ static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, Bo
     return OK;
 }
 
-static Status simulate(void *context, FarmItem item, size_t number, double *piece) {
-    (void)item;
+static Status simulate(void *context, size_t number, void *piece) {
     BoundSampler *sampler = context;
-    BoundTally *tally = memset(piece, 0, sizeof(BoundTally));
+    BoundTally *tally = piece;
     draws_deal(sampler->draws, number * BLOCK_PAIRS, BLOCK_PAIRS, REPLICATES);
     SIMD(shocks_draw)(&sampler->shocks, sampler->draws);
     for (size_t grid = 0; grid < GRIDS; grid++) {
@@ -81,48 +80,26 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
     return OK;
 }
 
-static Status merge(void *context, FarmItem item, size_t number, const double *piece, double *sum) {
-    (void)context, (void)item, (void)number;
-    BoundTally *whole = (BoundTally *)sum;
-    for (size_t i = 0; i < sizeof(whole->sums) / sizeof(double); i++) sum[i] += piece[i];
-    for (size_t p = 0; p < BOUND_POLICIES; p++)
-        moments_merge(&whole->tails[p], ((const BoundTally *)piece)->tails[p]);
-    return OK;
-}
-
-static Status conclude(void *context, FarmItem item, const double *sum, size_t *pieces,
-                       double *output) {
-    (void)context, (void)item, (void)pieces;
-    memcpy(output, sum, sizeof(BoundTally));
-    return OK;
-}
-
 static Status run_pass(Run *run, const char *stage, BoundSampler *sampler, size_t steps,
                        BoundTally *tally, DualBound *bound) {
     SCRATCH(scratch);
-    size_t size = sizeof(BoundTally) / sizeof(double);
-    Farm farm = {.input_size = 1,
-                 .piece_size = size,
-                 .sum_size = size,
-                 .output_size = size,
-                 .first_pieces = sampler->pairs / BLOCK_PAIRS,
-                 .context = sampler,
-                 .simulate = simulate,
-                 .merge = merge,
-                 .conclude = conclude};
+    TallyPass pass = {sizeof(*tally), sizeof(tally->sums) / sizeof(double),
+                      sampler->pairs / BLOCK_PAIRS, simulate, sampler};
     bool ledger = sampler->walks[0]->formulas->scheme.kind == SCHEME_LEDGER;
     TRY(shard_agree(shocks_create(&scratch, steps,
                                   sampler->walks[0]->formulas->scheme.count[GROUP_NORMALS], true,
                                   &sampler->shocks)));
     bound->path_steps += (ledger ? 2.5 : 3.5) * (double)(sampler->pairs * steps * sampler->count);
-    return run_gather(run, NAME("%s bound %u", stage, ++sampler->draws->stream.item), &farm, 1,
-                      sampler->state, (double *)tally);
+    return tally_gather(run, NAME("%s bound %u", stage, ++sampler->draws->stream.item), pass,
+                        tally);
 }
 
-/* 2 f(2N) - f(N), from the grid `finer` and the next. */
-static double extrapolate(const BoundTally *tally, size_t row, size_t finer, size_t left_out) {
-    return 2 * replicates_mean(tally->sums[row][finer], REPLICATES, left_out) -
-           replicates_mean(tally->sums[row][finer + 1], REPLICATES, left_out);
+/* From the grid `finer` and the next. */
+static double extrapolate(const Model *model, const double (*grids)[REPLICATES], size_t finer,
+                          size_t left_out) {
+    double fine = replicates_mean(grids[finer], REPLICATES, left_out);
+    return fine + tilted_extrapolation(model) *
+                      (fine - replicates_mean(grids[finer + 1], REPLICATES, left_out));
 }
 
 /* A scale-free walk starts from a wealth of 1. Returns today's V_X. */
@@ -130,13 +107,14 @@ static double read_values(const BoundSampler *sampler, const BoundTally *tally,
                           FormulaBound *found) {
     const Model *model = sampler->walks[0]->critic.model;
     double wealth = sampler->state[STATE_WEALTH], unit = pow(wealth, model->utility.degree);
-    double price = extrapolate(tally, ROW_EXTRA, 0, REPLICATES), without[REPLICATES];
+    double price = extrapolate(model, tally->sums[ROW_EXTRA], 0, REPLICATES), without[REPLICATES];
     bool logarithmic = !model_has_twins(model) && model->utility.degree == 0;
     for (size_t p = 0; p < sampler->count; p++) {
-        double value = extrapolate(tally, p, 0, REPLICATES);
-        for (size_t g = 0; g < REPLICATES; g++) without[g] = extrapolate(tally, p, 0, g);
+        double value = extrapolate(model, tally->sums[p], 0, REPLICATES);
+        for (size_t g = 0; g < REPLICATES; g++)
+            without[g] = extrapolate(model, tally->sums[p], 0, g);
         double correction = value - replicates_mean(tally->sums[p][0], REPLICATES, REPLICATES);
-        double step = fabs(value - extrapolate(tally, p, 1, REPLICATES)) +
+        double step = fabs(value - extrapolate(model, tally->sums[p], 1, REPLICATES)) +
                       CORRECTION_SHARE * fabs(correction);
         double sampling = replicates_error(without, REPLICATES), error = hypot(sampling, step);
         bool dominated = moments_largest_share(tally->tails[p]) > 0.8;
@@ -224,7 +202,10 @@ Status formula_bound_find(Run *run, const char *stage, const Policy *critic, con
         tilted_create_of_kind(&scratch, model, critic->critic, SCHEME_LEDGER, &sampler.walks[0])));
     sampler.count = 1;
     sampler.walks[0]->formulas->deflator = marginal;
-    bound->steps = size_max(steps, 4 * divide_up(settings->max_steps, 4));
+    bound->steps = steps;
+    TRY(run_pass(run, stage, &sampler, steps, &tally, bound));
+    read_gap(&tally, bound);
+    bound->steps = 4 * divide_up(bound_steps_needed(settings, bound), 4);
     for (;; sampler.pairs *= 4) {
         bound->paths = 2 * sampler.pairs;
         TRY(run_pass(run, stage, &sampler, bound->steps, &tally, bound));

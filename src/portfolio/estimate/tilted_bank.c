@@ -138,15 +138,10 @@ Status sampler_tilted_piece(Sampler *sampler, const double *state, Piece piece, 
     return add_twins(sampler, &block, out + TALLY_SIZE);
 }
 
-/* With an error of c / N^order, E(2N) = f(2N) + share (f(2N) - f(N)) cancels it. */
-static double extrapolation_share(const Sampler *sampler) {
-    return tilted_order(sampler->policy->model) == 2 ? 1. / 3 : 1;
-}
-
 /* The answer is E(4N), and its distance from E(2N) bounds what is left even where the order is
  * lower than it should be. */
 static void find_weights(const Sampler *sampler, EstimateLevel level, double *weights) {
-    double share = extrapolation_share(sampler);
+    double share = tilted_extrapolation(sampler->policy->model);
     const double fine[TILTED_WALKS] = {0, 0, 1},
                  extrapolated[TILTED_WALKS] = {0, -share, 1 + share};
     const double coarser[TILTED_WALKS] = {-share, 1 + share},
@@ -185,7 +180,7 @@ static void adjoints_of(const Sampler *sampler, const double *cell, const double
                         Adjoints out) {
     size_t m = sampler->plan->costates, k = m - 1, width = sampler->plan->tilted_width;
     double degree = sampler->policy->model->utility.degree, row[2 * MAX_COSTATES] = {0};
-    double share = extrapolation_share(sampler);
+    double share = tilted_extrapolation(sampler->policy->model);
     for (size_t walk = 0; walk < TILTED_WALKS; walk++) {
         const double *sums = cell + 1 + walk * width;
         if (weights[walk] != 0 && width > m) add_twin_row(sums, cell[0], m, weights[walk], row);

@@ -1,6 +1,7 @@
 /* The settings of harvest, decode and improve, whose defaults depend on one another. */
 #include "portfolio/job/parts.h"
 #include "portfolio/model/formulas.h"
+#include "portfolio/model/model.h"
 #include "portfolio/train/matching.h"
 
 /* The defaults that depend on other keys. The rest are in the tables. */
@@ -8,7 +9,9 @@ enum {
     HARVEST_STEPS = 16,
     TILTED_STEPS = 8,
     FIRST_PATHS = 128,
-    FIRST_TWIN_PATHS = 256,
+    FIRST_TWIN_PATHS = 512,
+    LEAST_TWIN_CAP = 4096,
+    USUAL_STATES = 128,
     LEAST_OUTER_PATHS = 32,
     PATHS_AN_OUTER_PATH = 8,
     FIRST_INNER_PATHS = 4,
@@ -51,7 +54,9 @@ static const Key harvest_keys[] = {
              "without paths)",
      .high = INFINITY},
     {"max_paths", KEY_COUNT, AT(harvest.max_paths),
-     .help = "most paths a state under a tolerance (default 262144)", .low = 4, .high = MAX_PATHS},
+     .help = "most paths a state under a tolerance (default 262144, or fewer for a saver with many "
+             "assets)",
+     .low = 4, .high = MAX_PATHS},
     {"extrapolate", KEY_FLAG, AT(harvest.extrapolate),
      .help = "cancel the leading time-step error (default true, but in an experiment)"},
 };
@@ -188,6 +193,17 @@ static Status check_budget(Job *job, const Market *market, const HarvestSettings
                     harvest->paths);
 }
 
+/* Under limits a twin's step costs in proportion to the assets. The cap then keeps a job of up to
+ * USUAL_STATES states to the work of that many with one asset. */
+static Status choose_twin_paths(Job *job, const Problem *problem) {
+    if (job_has(job, "harvest.max_paths") || job_has(job, "harvest.paths")) return OK;
+    size_t cap = PATH_CAP, load = size_min(problem->settings.states, USUAL_STATES);
+    if (problem_chart(problem) != CHART_IDENTITY) load *= problem->market.assets;
+    for (; load > USUAL_STATES && cap > LEAST_TWIN_CAP; load /= 2) cap /= 2;
+    TRY(job_default(job, "harvest.paths", "%d", FIRST_TWIN_PATHS));
+    return job_default(job, "harvest.max_paths", "%zu", cap);
+}
+
 static Status harvest_load(Job *job, bool experiment, double years, Problem *problem) {
     const Market *market = &problem->market;
     Settings *settings = &problem->settings;
@@ -196,8 +212,7 @@ static Status harvest_load(Job *job, bool experiment, double years, Problem *pro
     bool tilted = settings->harvest.estimator == TILTED;
     TRY(job_default(job, "harvest.steps", "%zu",
                     tilted ? TILTED_STEPS : steps_default(market, years, HARVEST_STEPS)));
-    if (problem->formulas && !problem->formulas->scale_free && !job_has(job, "harvest.max_paths"))
-        TRY(job_default(job, "harvest.paths", "%d", FIRST_TWIN_PATHS));
+    if (problem_has_twins(problem)) TRY(choose_twin_paths(job, problem));
     TRY(choose_budget(job, market, settings));
     TRY(check_budget(job, market, &settings->harvest));
     if (!tilted) JOB_TRY(job, "harvest.steps", steps_check(market, years, settings->harvest.steps));
@@ -232,7 +247,7 @@ Status settings_load(Job *job, bool named, double longest_state, Problem *proble
         !experiment && settings->policy != POLICY_EXACT && !job_is_off(job, "improve");
     TRY(job_default(job, "improve.rounds", "%d",
                     job_has(job, "improve") || by_default ? IMPROVE_ROUNDS : 0));
-    bool twins = problem->formulas && !problem->formulas->scale_free;
+    bool twins = problem_has_twins(problem);
     TRY(job_default(job, "improve.tolerance", "%.3g",
                     (twins ? TWIN_POLICY_SHARE : POLICY_SHARE) *
                         fmin(settings->best_harvest.total_tolerance, 0.01)));

@@ -43,8 +43,12 @@ static void fill_loadings(const Model *model, const Market *market) {
     divide_by_factor_root(model, shared, n);
 }
 
+bool problem_has_twins(const Problem *problem) {
+    return problem->formulas && !problem->formulas->scale_free;
+}
+
 bool model_has_twins(const Model *model) {
-    return model->problem->formulas && !model->problem->formulas->scale_free;
+    return problem_has_twins(model->problem);
 }
 
 Status model_create(Arena *arena, const Problem *problem, Model *model) {

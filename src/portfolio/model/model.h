@@ -22,6 +22,7 @@ typedef struct {
 Status model_create(Arena *arena, const Problem *problem, Model *model);
 
 /* Whether wealth matters, so that paths come as twins. */
+bool problem_has_twins(const Problem *problem);
 bool model_has_twins(const Model *model);
 
 /* A control is all that a path needs to know of an action. Its first 1 + 2k fields are linear in

@@ -8,13 +8,13 @@
 /* The step, as a share of the horizon, at which the policy acts at one state. */
 static const double INSTANT = 1e-8;
 
-/* The twins' gap on a grid of one step. */
-static const double WIDEST_GAP = 0.2;
+/* The twins' gap, times the steps. */
+static const double WIDEST_GAP = 2;
 
 static void set_instant(FormulaWalk *own, size_t j, double horizon) {
     double whole = own->scheme.model->problem->investor.horizon;
     own->scheme.clock[CLOCK_NOW] = whole - horizon;
-    own->scheme.clock[CLOCK_STEP] = INSTANT * whole;
+    own->scheme.clock[CLOCK_STEP] = own->scheme.clock[CLOCK_AFTER] = INSTANT * whole;
     scheme_bind(&own->scheme, GROUP_STATE, formula_walk_node(own, j));
 }
 
@@ -23,6 +23,7 @@ void formula_walk_place(TiltedWalk *walk, const double *state, size_t lanes) {
     const Problem *problem = own->scheme.model->problem;
     double surplus = state[STATE_WEALTH] - formulas_at(problem, state)->floor;
     own->lanes = lanes;
+    own->scheme.clock[CLOCK_BEFORE] = 0;
     for (size_t l = 0; l < lanes_padded(lanes); l++) {
         own->tape[0][l] = own->scheme.carries_wealth ? surplus : 0;
         for (size_t j = 0; j < problem->market.factors; j++)
@@ -51,8 +52,10 @@ static Status create_solver(Arena *arena, TiltedWalk *walk) {
     set_instant(own, 0, today[STATE_HORIZON]);
     scheme_run(scheme, PROGRAM_TERMS, own->tape + own->terms, own->lanes);
     for (size_t r = 0; r < basis->size; r++) home[r] = own->tape[own->terms + r][0];
-    return faces_create(arena, problem->market.covariance, &problem->mandate, basis->rows,
-                        basis->size, home, &walk->critic.faces);
+    TRY(faces_create(arena, problem->market.covariance, &problem->mandate, basis->rows, basis->size,
+                     home, &walk->critic.faces));
+    if (scheme->twins) faces_pair_lanes(walk->critic.faces);
+    return OK;
 }
 
 static Status grow_tape(TiltedWalk *walk, size_t steps) {
@@ -108,10 +111,18 @@ Status formula_walk_create(Arena *arena, const Model *model, const Critic *criti
     return create_solver(arena, walk);
 }
 
-/* Within a step the hazard is taken as level, at its mean by Gauss's rule of two points. */
+/* Whether a coefficient jumps or bends with this horizon left, or the problem ends. */
+static bool is_break(const Problem *problem, double left) {
+    for (size_t i = 0; i < problem->formulas->break_count; i++)
+        if (left == problem->investor.horizon - problem->formulas->breaks[i]) return true;
+    return left == 0;
+}
+
+/* No flow is moved on to a break. Within a step the hazard is taken as level, at its mean by
+ * Gauss's rule of two points. */
 static void fill_clocks(const TiltedWalk *walk) {
     const Problem *problem = walk->critic.model->problem;
-    double discount = 1;
+    double discount = 1, before = 0;
     for (size_t j = 0; j <= walk->steps; j++) {
         double *clock = walk->formulas->clocks[j], left = walk->horizons[j];
         double dt = j < walk->steps ? left - walk->horizons[j + 1] : 0, hazard = 0;
@@ -122,6 +133,10 @@ static void fill_clocks(const TiltedWalk *walk) {
                       2;
         double decay = (problem->investor.discount + hazard) * dt;
         clock[CLOCK_STEP] = dt;
+        clock[CLOCK_BEFORE] = before;
+        clock[CLOCK_AFTER] =
+            j < walk->steps && is_break(problem, walk->horizons[j + 1]) ? dt : dt / 2;
+        before = dt - clock[CLOCK_AFTER];
         clock[CLOCK_VALUING] = walk->formulas->valuing;
         clock[CLOCK_DISCOUNT] = discount;
         clock[CLOCK_FLOW] = discount * dt * (decay == 0 ? 1 : -expm1(-decay) / decay);
@@ -145,7 +160,7 @@ Status formula_walk_start(TiltedWalk *walk, const double *state) {
     walk->wealth = state[STATE_WEALTH];
     walk->surplus = walk->wealth;
     if (formulas->floor != FORMULA_ZERO) walk->surplus -= formulas_at(problem, state)->floor;
-    walk->gap = own->scheme.twins ? WIDEST_GAP / sqrt((double)walk->steps) : 0;
+    walk->gap = own->scheme.twins ? WIDEST_GAP / (double)walk->steps : 0;
     return OK;
 }
 
@@ -163,10 +178,11 @@ void formula_walk_act(TiltedWalk *walk, size_t j, double horizon, double *wealth
         double state[MAX_STATE_SIZE] = {1, horizon};
         for (size_t f = 0; f < model->factors; f++) state[STATE_FACTORS + f] = node[1 + f][l];
         if (!at || !own->scheme.basis.limited) at = formulas_at(model->problem, state);
-        wealth[l] = node[0][l] + at->floor;
+        double surplus = own->adjoint[1][l];
+        wealth[l] = surplus + at->floor;
         rates[l] = own->adjoint[0][l] / wealth[l];
         for (size_t i = 0; !own->scheme.basis.limited && i < model->assets; i++)
-            weights[l * model->assets + i] *= node[0][l] / wealth[l] / at->scale[i];
+            weights[l * model->assets + i] *= surplus / wealth[l] / at->scale[i];
     }
 }
 

@@ -1,7 +1,7 @@
 /* Tilted paths under formulas: a scheme's programs, run around the critic's network and its QP.
  *
  * Where wealth matters every lane of the TiltedWalk is two twins here, which start at the surplus
- * times exp(+-gap) and share their shocks. The gap's square falls with the step, so its error is
+ * times exp(+-gap) and share their shocks. The gap falls with the step, so its error is
  * extrapolated away and measured together with the step's. */
 #pragma once
 
@@ -13,8 +13,9 @@ struct FormulaWalk {
     Scheme scheme;
     Stretched *stretched; /* solves the QP in place of the faces, if the scheme has stretches */
     size_t lanes;
-    bool valuing;    /* see CLOCK_VALUING */
-    double deflator; /* a ledger's at the start, which the caller sets */
+    size_t stride, phase; /* the observer sees node j if j % stride == phase */
+    bool valuing;         /* see CLOCK_VALUING */
+    double deflator;      /* a ledger's at the start, which the caller sets */
     /* A node's fields on the tape: the state, and from these offsets the rest. */
     size_t terms, exposures, tilt, node_size;
     DoubleField *tape;

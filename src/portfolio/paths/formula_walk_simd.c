@@ -112,12 +112,14 @@ void SIMD(formula_walk_step)(TiltedWalk *walk, const Shocks *shocks, size_t j, d
     Scheme *scheme = &own->scheme;
     scheme->clock[CLOCK_NOW] = scheme->model->problem->investor.horizon - horizon;
     scheme->clock[CLOCK_STEP] = dt;
+    scheme->clock[CLOCK_AFTER] = horizon < 1.5 * dt ? dt : dt / 2;
     scheme_bind(scheme, GROUP_STATE, formula_walk_node(own, j));
     for (size_t c = 0; c < scheme->count[GROUP_NORMALS]; c++)
         EACH_DOUBLES (l, own->lanes)
             DOUBLES(own->normals[c], l) = doubles_load(shocks_at(shocks, c, j) + l);
     SIMD(formula_walk_decide)(walk, formula_walk_node(own, j), NULL, NULL);
     scheme_run(scheme, PROGRAM_STEP, formula_walk_node(own, j + 1), own->lanes);
+    scheme->clock[CLOCK_BEFORE] = dt - scheme->clock[CLOCK_AFTER];
 }
 
 /* On a face, u.Sigma u changes by 2 z.d(V u), and V u by the slope. */
@@ -205,7 +207,7 @@ void SIMD(formula_walk_backward)(TiltedWalk *walk, RowObserver *observer, void *
         if (walk->critic.critic->net.layers) reverse_network(walk);
         scheme_bind(scheme, GROUP_PARTIAL, own->partial[1]);
         scheme_run(scheme, PROGRAM_FEATURES_BACK, own->adjoint, own->lanes);
-        if (observer) observe(walk, observer, context);
+        if (observer && j % own->stride == own->phase) observe(walk, observer, context);
     }
     read_start(walk);
 }

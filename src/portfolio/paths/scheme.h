@@ -5,24 +5,33 @@
  *
  *     state -FEATURES-> network -> heads -TERMS-> QP -> exposures -TILT, STEP-> the next state
  *
- * scheme_steps.c, scheme_critic.c and scheme_ledger.c have the mathematics. */
+ * scheme_steps.c, scheme_wealth.c, scheme_critic.c and scheme_ledger.c have the mathematics. */
 #pragma once
 
 #include "portfolio/model/formulas.h"
 #include "portfolio/model/model.h"
 
-/* One value for a whole block. The first is 1 where the tilt should serve J, and not V_X. The last
- * three are D at the step's start, and the integrals over the step of D and of D times the
- * mortality. */
-enum { CLOCK_VALUING, CLOCK_NOW, CLOCK_STEP, CLOCK_DISCOUNT, CLOCK_FLOW, CLOCK_DEATHS, CLOCKS };
+/* One value for a whole block. */
+enum {
+    CLOCK_VALUING, /* 1 where the tilt should serve J, and not V_X */
+    CLOCK_NOW,
+    CLOCK_STEP,
+    CLOCK_BEFORE, /* the years before the node whose income and consumption come at it */
+    CLOCK_AFTER,  /* and those after it */
+    CLOCK_DISCOUNT,
+    CLOCK_FLOW,   /* the integral of D over the step */
+    CLOCK_DEATHS, /* and that of D times the mortality */
+    CLOCKS,
+};
 
 /* Only the first kind has a way back, and twins where wealth matters. A ledger also carries the
  * dual bound. The last kind has no tilt. */
 typedef enum { SCHEME_ADJOINT, SCHEME_LEDGER, SCHEME_REAL } SchemeKind;
 
 /* A state is the surplus, or for a scale-free adjoint the log growth; the factors; and then these.
- * A ledger's value is the gap, and it alone has the last two. */
-enum { SCHEME_WEIGHT, SCHEME_VALUE, SCHEME_DEFLATOR, SCHEME_WORTH, SCHEME_TOTALS };
+ * The third is the last node's consumption. A ledger's value is the gap, and it alone has the last
+ * two. */
+enum { SCHEME_WEIGHT, SCHEME_VALUE, SCHEME_SPENT, SCHEME_DEFLATOR, SCHEME_WORTH, SCHEME_TOTALS };
 
 typedef enum {
     GROUP_STATE,
@@ -51,7 +60,7 @@ typedef enum {
     PROGRAM_FEATURES_BACK, /* GROUP_ADJOINT */
     PROGRAM_SAMPLE,
     PROGRAM_MISS,        /* how far each head is from what this path says it should be */
-    PROGRAM_CONSUMPTION, /* in money if the scheme carries wealth, else as a share of it */
+    PROGRAM_CONSUMPTION, /* in money, and the surplus that it leaves */
     PROGRAMS,
 } SchemeProgram;
 

@@ -140,7 +140,9 @@ static void draft_twin_critic(SchemeDraft *draft, FactorFormulas *factors) {
     if (formulas->floor != FORMULA_ZERO) LET("aversion", "(aversion^4 + 0.1)^0.25");
     if (!consumes)
         LET("marginal", "marginal * bequest * exp((interest - impatience) * left - aversion * a)");
-    LET("curvature", "aversion * exp(min(max(p, -8), 8)) / resources");
+    LET("steepness", "exp(min(max(p, -8), 8)) / resources");
+    LET("curvature", "aversion * steepness");
+    LET("propensity", "level * steepness");
     for (size_t j = 0; j < model->factors; j++) {
         BIND("unit", factors->unit[j]);
         BIND("q", FIELD(HEADS, 1 + j));
@@ -148,21 +150,37 @@ static void draft_twin_critic(SchemeDraft *draft, FactorFormulas *factors) {
     }
 }
 
-/* A twin's sample v of V_X is divided by the critic's, and its slope in X is found as
- * diff v + v diff log(the critic's), so that a steep utility leaves no error from the gap. */
-static void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors) {
-    size_t m = draft->scheme->model->costates;
+/* The adjoint at a node also counts the income and deaths of the half step before it. */
+static void draft_samples(SchemeDraft *draft) {
+    size_t m = draft->scheme->model->costates, variables[MAX_COSTATES];
+    Formula early[] = {OF("inflow * before"), OF("weight * bequeathed * (before / span)")};
+    Formula prices[] = {FIELD(ADJOINT, 0), FORMULA_ONE}, counted[MAX_COSTATES] = {0};
+    for (size_t f = 0; f < m; f++) variables[f] = draft->scheme->first[GROUP_STATE] + f;
+    if (draft->status == OK)
+        draft->status =
+            formula_gradient(draft->graph, early, prices, LENGTH(early), variables, m, counted);
+    LET("overshoot", "(spent - c) * before");
+    LET("expected", "marginal * exp(-min(max(curvature * overshoot, -1), 1))");
+    LET("per_marginal", "1 / (weight * discount * expected)");
     for (size_t f = 0; f < m; f++) {
         BIND("adjoint", FIELD(ADJOINT, f));
-        draft_emit(draft, PROGRAM_SAMPLE, OF("adjoint / (weight * discount * marginal)"));
+        BIND("counted", counted[f]);
+        draft_emit(draft, PROGRAM_SAMPLE, OF("(adjoint - counted) * per_marginal"));
     }
-    draft_emit(draft, PROGRAM_SAMPLE, OF("log(marginal)"));
-    draft_emit(draft, PROGRAM_SAMPLE, OF("x"));
+    draft_emit(draft, PROGRAM_SAMPLE, OF("log(expected)"));
+    draft_emit(draft, PROGRAM_SAMPLE, LET("own_x", "x + overshoot"));
+}
+
+/* A twin's sample v of V_X is divided by the critic's, and its slope in X is found as
+ * diff v + v diff log(the critic's), so that a steep utility leaves no error from the gap. */
+void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors) {
+    size_t m = draft->scheme->model->costates;
+    draft_samples(draft);
     BIND("own", FIELD(SAMPLE, m));
     BIND("other", FIELD(TWIN, m));
     BIND("twin", FIELD(TWIN, m + 1));
     LET("fall", "own - other");
-    LET("per_gap", "1 / (x - twin)");
+    LET("per_gap", "1 / (own_x - twin)");
     Formula slopes[MAX_COSTATES] = {0};
     for (size_t f = m; f-- > 0;) {
         BIND("own", FIELD(SAMPLE, f));
@@ -172,7 +190,7 @@ static void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors)
     }
     LET("trust", "1 / max(abs(v) / 8, 1)");
     draft_emit(draft, PROGRAM_MISS, OF("trust * (1 - own) / aversion"));
-    LET("trust", "trust * (abs(x - twin) > 1e-5 * resources)");
+    LET("trust", "trust * (abs(own_x - twin) > 1e-5 * resources)");
     for (size_t j = 0; j + 1 < m; j++) {
         BIND("slope", slopes[1 + j]);
         BIND("unit", factors->unit[j]);
@@ -183,22 +201,16 @@ static void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors)
     draft_emit(draft, PROGRAM_MISS, OF("trust * (-slope / curvature - v) / 2"));
 }
 
-/* The critic's part of a step that carries wealth: `level`, `marginal`, `tolerance` and `leverage`.
- * The portfolio is chosen for the surplus at the middle of the step; and where that is a sliver of
- * the resources, its leverage is held to what one step can bear. */
+/* Binds `level`, the consumption that the critic wants, and `marginal`, its V_X. */
 void draft_wealth_critic(SchemeDraft *draft, FactorFormulas *factors) {
-    const Formulas *formulas = draft->scheme->model->problem->formulas;
     Formula slopes[MAX_FACTORS];
-    if (formulas->scale_free) {
-        draft_free_critic(draft, factors, slopes);
-        LET("resources", "x");
-        LET("level", "wanted * x");
-        LET("marginal", "level^-gamma");
+    if (!draft->scheme->model->problem->formulas->scale_free) {
+        draft_twin_critic(draft, factors);
         return;
     }
-    draft_twin_critic(draft, factors);
-    if (draft->scheme->twins) draft_twin_misses(draft, factors);
-    LET("held_wealth", "x + max(inflow - consumes * level, 0) * (dt / 2)");
-    LET("tolerance", "min(1 / (held_wealth * curvature), 1 / aversion + 2 / sqrt(dt))");
-    LET("leverage", formulas->floor == FORMULA_ZERO ? "1" : "max(1 + floor / held_wealth, 1e-6)");
+    draft_free_critic(draft, factors, slopes);
+    LET("resources", "x");
+    LET("propensity", "wanted");
+    LET("level", "wanted * x");
+    LET("marginal", "level^-gamma");
 }

@@ -36,6 +36,7 @@ static inline Formula scheme_field(const SchemeDraft *draft, SchemeGroup group, 
 typedef struct {
     Formula now[MAX_FACTORS], middle[MAX_FACTORS];
     Formula mean[MAX_FACTORS];   /* at the step's end */
+    Formula next[MAX_FACTORS];   /* and there with its shock */
     Formula scale[MAX_FACTORS];  /* g */
     Formula spread[MAX_FACTORS]; /* g times the root of the years that the step's shock is worth */
     Formula unit[MAX_FACTORS];   /* of the critic's slope in it */
@@ -48,12 +49,24 @@ void draft_emit(SchemeDraft *draft, SchemeProgram program, Formula formula);
 Formula draft_at(SchemeDraft *draft, Formula formula, const char *time, const char *amount,
                  const Formula *factors);
 Formula draft_dot(const SchemeDraft *draft, const Formula *a, const Formula *b, size_t count);
+void draft_portfolio(SchemeDraft *draft, FactorFormulas *factors, Formula *hedges);
+Formula draft_growth(SchemeDraft *draft, const Formula *factors);
+void draft_next_factors(SchemeDraft *draft, FactorFormulas *factors, const Formula *normals);
+
+/* Needs `reward`. The last two are texts. */
+void draft_next_state(SchemeDraft *draft, Formula first, const FactorFormulas *factors,
+                      const char *weight, const char *spent);
+
+/* scheme_wealth.c */
+void draft_wealth(SchemeDraft *draft, FactorFormulas *factors);
 
 /* scheme_critic.c */
 void draft_features(SchemeDraft *draft, FactorFormulas *factors);
 void draft_free_critic(SchemeDraft *draft, FactorFormulas *factors, Formula *slopes);
 void draft_wealth_critic(SchemeDraft *draft, FactorFormulas *factors);
+void draft_twin_misses(SchemeDraft *draft, const FactorFormulas *factors);
 
 /* scheme_ledger.c */
+void draft_ledger_gap(SchemeDraft *draft, const FactorFormulas *factors);
 void draft_ledger(SchemeDraft *draft, const FactorFormulas *factors, const Formula *hedges,
                   const Formula *normals);

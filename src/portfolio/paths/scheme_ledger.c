@@ -16,33 +16,37 @@ static Formula fenchel_gap(SchemeDraft *draft, const Formula *utility, const cha
     return OF("max(best - own - price * (z - amount), 0)");
 }
 
-/* What the step's consumption, and a death within it, add to the gap. Binds the deflator of what is
- * invested. A limit on consumption has the multiplier  mu = U'(c) / V_X - 1. */
-static Formula draft_step_gap(SchemeDraft *draft, const FactorFormulas *factors) {
+/* Binds `reward` to what the node's consumption, and a death at it, add to the gap, and `deflator`
+ * to that of what is invested. A limit on consumption has the multiplier  mu = U'(c) / V_X - 1.
+ * Any multiplier gives a true bound. So while the cap binds, mu also steers the deflator back to
+ * the critic's V_X, from which years at the cap would carry it far. */
+void draft_ledger_gap(SchemeDraft *draft, const FactorFormulas *factors) {
     const Problem *problem = draft->scheme->model->problem;
     const Formulas *formulas = problem->formulas;
-    LET("gap", "0");
+    BIND("deflator", FIELD(STATE, draft->scheme->model->costates + SCHEME_DEFLATOR));
     if (problem->investor.bequest_at_death > 0) {
-        LET("base", "floor");
-        LET("amount", "x");
-        BIND("slope", draft_at(draft, formulas->terminal[UTILITY_SLOPE], "mid", "base + x",
-                               factors->middle));
+        BIND("base", draft_at(draft, formulas->floor, "now", "0", factors->now));
+        LET("amount", "arrived");
+        BIND("slope", draft_at(draft, formulas->terminal[UTILITY_SLOPE], "now", "base + amount",
+                               factors->now));
         LET("paid", "max(bequest_at_death * deaths, 1e-200)");
         LET("price", "min(slope, deflator / (2 * paid))");
         LET("deflator", "deflator - paid * price");
-        BIND("lost", fenchel_gap(draft, formulas->terminal, "mid", factors->middle));
-        LET("gap", "paid * lost");
+        BIND("lost", fenchel_gap(draft, formulas->terminal, "now", factors->now));
+        LET("reward", "weight * paid * lost");
     }
-    if (!problem->investor.consumes) return OF("gap");
-    BIND("slope", draft_at(draft, formulas->utility[UTILITY_SLOPE], "mid", "c", factors->middle));
+    if (!problem->investor.consumes) return;
+    BIND("slope", draft_at(draft, formulas->utility[UTILITY_SLOPE], "now", "c", factors->now));
     LET("mu", "slope / marginal - 1");
-    LET("deflator", "deflator / (1 + mu * if(mu > 0, most, least))");
-    LET("slack", "mu * (if(mu > 0, max(income, 0) + spendable * most, spendable * least) - c)");
+    LET("strayed", "min(deflator / (discount * marginal) - 1, 1)");
+    LET("mu", "if(c < cap, mu, max(mu + strayed, 0))");
+    LET("deflator", "deflator / (1 + mu * span * if(mu > 0, most, least))");
+    LET("slack", "mu * (if(mu > 0, top, bottom) - c)");
     LET("base", "0");
     LET("amount", "c");
-    LET("price", "deflator * carried * (1 + mu) / flow");
-    BIND("lost", fenchel_gap(draft, formulas->utility, "mid", factors->middle));
-    return OF("gap + flow * lost + deflator * carried * max(slack, 0)");
+    LET("price", "deflator * (1 + mu) / discount");
+    BIND("lost", fenchel_gap(draft, formulas->utility, "now", factors->now));
+    LET("reward", "reward + weight * (flow * lost + deflator * span * max(slack, 0))");
 }
 
 /* The dual bound. The critic defines a fictitious market (Cvitanic and Karatzas), whose deflator
@@ -54,10 +58,8 @@ void draft_ledger(SchemeDraft *draft, const FactorFormulas *factors, const Formu
                   const Formula *normals) {
     const Model *model = draft->scheme->model;
     size_t m = model->costates;
-    Formula kappa[MAX_COSTATES] = {0},
-            deflator = BIND("deflator", FIELD(STATE, m + SCHEME_DEFLATOR));
-    BIND("gap", draft_step_gap(draft, factors));
-    draft_emit(draft, PROGRAM_STEP, OF("value + weight * gap"));
+    Formula kappa[MAX_COSTATES] = {0};
+    BIND("rate", draft_at(draft, model->problem->formulas->rate, "mid", "0", factors->middle));
     for (size_t f = 0; f < m; f++) {
         BIND("e", factors->loading[f]);
         BIND("hedge", hedges[f]);
@@ -71,12 +73,11 @@ void draft_ledger(SchemeDraft *draft, const FactorFormulas *factors, const Formu
         OF("deflator * exp(-(rate + (growth - rate - priced) / leverage + risk / 2) * dt - shock "
            "* sqrt(dt))"));
     BIND("worth", FIELD(STATE, m + SCHEME_WORTH));
-    draft_emit(draft, PROGRAM_STEP,
-               OF("worth + weight * deflator * abs((x + invested) / 2 + floor) * dt"));
-    BIND("deflator", deflator);
+    draft_emit(draft, PROGRAM_STEP, OF("worth + weight * deflator * abs(invested + floor) * dt"));
+    BIND("deflator", FIELD(STATE, m + SCHEME_DEFLATOR));
     BIND("base", draft_at(draft, model->problem->formulas->floor, "horizon", "0", factors->now));
-    LET("amount", "x");
+    LET("amount", "arrived");
     LET("price", "deflator / (bequest * discount)");
     BIND("lost", fenchel_gap(draft, model->problem->formulas->terminal, "horizon", factors->now));
-    draft->last = OF("weight * if(bequest, bequest * discount * lost, deflator * x)");
+    draft->last = OF("weight * if(bequest, bequest * discount * lost, deflator * arrived)");
 }

@@ -1,4 +1,5 @@
-/* The mathematics of a step under formulas. Its error is of first order in the step.
+/* The mathematics of a step under formulas: the factors, the portfolio, and all of a scale-free
+ * step, whose error is of first order.
  *
  * The critic is read at the step's start. The coefficients are taken at its middle: in time, and
  * where the factors' drifts lead. Both kinds of problem then solve the same QP, with v = s u,
@@ -69,7 +70,6 @@ static void bind_constants(SchemeDraft *draft) {
     LET("mid", "now + dt / 2");
     LET("left", "max(horizon - now, 0)");
     LET("now", "now + min(1e-6 * dt, 1e-9 * horizon)"); /* past a jump */
-    BIND("x", FIELD(STATE, 0));
     BIND("weight", FIELD(STATE, model->costates + SCHEME_WEIGHT));
     BIND("value", FIELD(STATE, model->costates + SCHEME_VALUE));
 }
@@ -105,8 +105,7 @@ static void draft_factors(SchemeDraft *draft, FactorFormulas *factors) {
 }
 
 /* A positive factor is lognormal, with the same mean and nearly the same variance. */
-static void emit_next_factors(SchemeDraft *draft, const FactorFormulas *factors,
-                              const Formula *normals) {
+void draft_next_factors(SchemeDraft *draft, FactorFormulas *factors, const Formula *normals) {
     const Model *model = draft->scheme->model;
     for (size_t j = 0; j < model->factors; j++) {
         Formula shock = FORMULA_ZERO;
@@ -118,31 +117,50 @@ static void emit_next_factors(SchemeDraft *draft, const FactorFormulas *factors,
         BIND("spread", factors->spread[j]);
         NUMBER("half", model->problem->market.factor_covariance[j * (model->factors + 1)] / 2);
         LET("share", "spread / sqrt(mean^2 + half * spread^2)");
-        draft_emit(draft, PROGRAM_STEP,
-                   OF(model->problem->formulas->positive[j]
-                          ? "mean * exp(share * (shock - half * share)) + 1e-100"
-                          : "mean + spread * shock"));
+        factors->next[j] = OF(model->problem->formulas->positive[j]
+                                  ? "mean * exp(share * (shock - half * share)) + 1e-100"
+                                  : "mean + spread * shock");
     }
+}
+
+void draft_next_state(SchemeDraft *draft, Formula first, const FactorFormulas *factors,
+                      const char *weight, const char *spent) {
+    draft_emit(draft, PROGRAM_STEP, first);
+    for (size_t j = 0; j < draft->scheme->model->factors; j++)
+        draft_emit(draft, PROGRAM_STEP, factors->next[j]);
+    draft_emit(draft, PROGRAM_STEP, OF(weight));
+    draft_emit(draft, PROGRAM_STEP, OF("value + reward"));
+    draft_emit(draft, PROGRAM_STEP, OF(spent));
+}
+
+/* The expected return, at the middle of the step in time and at these factors. */
+Formula draft_growth(SchemeDraft *draft, const Formula *factors) {
+    const SchemeBasis *basis = &draft->scheme->basis;
+    Formula growth =
+        draft_at(draft, draft->scheme->model->problem->formulas->rate, "mid", "0", factors);
+    for (size_t r = 0; r < basis->size; r++) {
+        BIND("held", FIELD(EXPOSURES, r));
+        growth = add_product(draft, growth, draft_at(draft, basis->premium[r], "mid", "0", factors),
+                             OF("stretch * held"));
+    }
+    return growth;
 }
 
 /* Needs `tolerance`, and `leverage`, which is wealth over the surplus. Limits are on shares of
  * wealth, so under them the QP is solved for v / stretch. Leaves R^T g H in `hedges`, and binds
  * `growth`, the expected return, and `variance`. */
-static void draft_portfolio(SchemeDraft *draft, FactorFormulas *factors, Formula *hedges) {
+void draft_portfolio(SchemeDraft *draft, FactorFormulas *factors, Formula *hedges) {
     const Scheme *scheme = draft->scheme;
     const SchemeBasis *basis = &scheme->basis;
     size_t k = scheme->model->factors;
-    Formula growth = BIND("rate", draft_at(draft, scheme->model->problem->formulas->rate, "mid",
-                                           "0", factors->middle));
     by_transposed_root(draft, factors->scale, factors->hedge, hedges);
     BIND("scale", draft_at(draft, basis->scales[0], "mid", "0", factors->middle));
     LET("stretch", basis->limited && !scheme->stretches ? "leverage * scale" : "1");
     for (size_t j = 0; j < k; j++) factors->loading[j] = FORMULA_ZERO;
     for (size_t r = 0; r < basis->size; r++) {
-        Formula premium = draft_at(draft, basis->premium[r], "mid", "0", factors->middle),
-                pull = premium;
+        Formula pull = draft_at(draft, basis->premium[r], "mid", "0", factors->middle);
         BIND("held", FIELD(EXPOSURES, r));
-        growth = add_product(draft, growth, premium, LET("held", "stretch * held"));
+        LET("held", "stretch * held");
         for (size_t j = 0; j < k; j++) {
             Formula shared = formula_constant(draft->graph, basis->shared[r][j]);
             pull = add_product(draft, pull, shared, hedges[j]);
@@ -155,7 +173,7 @@ static void draft_portfolio(SchemeDraft *draft, FactorFormulas *factors, Formula
         BIND("scale", draft_at(draft, basis->scales[s], "mid", "0", factors->middle));
         draft_emit(draft, PROGRAM_TERMS, OF("leverage * scale"));
     }
-    BIND("growth", growth);
+    BIND("growth", draft_growth(draft, factors->middle));
     BIND("variance", FIELD(EXPOSURES, basis->size));
     LET("variance", "stretch^2 * variance");
     BIND("spanned", draft_dot(draft, factors->loading, factors->loading, k));
@@ -168,8 +186,8 @@ static void draft_scale_free(SchemeDraft *draft, FactorFormulas *factors) {
     size_t k = draft->scheme->model->factors;
     Formula slopes[MAX_FACTORS] = {0}, hedges[MAX_FACTORS] = {0}, shifts[MAX_FACTORS] = {0};
     Formula normals[MAX_FACTORS] = {0};
+    BIND("x", FIELD(STATE, 0));
     draft_free_critic(draft, factors, slopes);
-    draft_emit(draft, PROGRAM_CONSUMPTION, OF("c"));
     draft_portfolio(draft, factors, hedges);
     by_transposed_root(draft, factors->spread, slopes, shifts);
     LET("gained", "(growth - c - gamma / 2 * variance) * dt");
@@ -181,90 +199,17 @@ static void draft_scale_free(SchemeDraft *draft, FactorFormulas *factors) {
         LET("next", "next - s * (n + power / 2 * s)");
         normals[j] = OF("n + power * (s + e * sqrt(dt))");
     }
-    draft_emit(draft, PROGRAM_STEP, OF("next"));
-    emit_next_factors(draft, factors, normals);
-    draft_emit(draft, PROGRAM_STEP, OF("weight"));
+    draft_next_factors(draft, factors, normals);
     bool logarithmic = OF("power") == FORMULA_ZERO;
     LET("grown", "x + gained / 2");
     draft->reward =
-        OF(logarithmic ? "consumes * flow * (grown + log(c)) + bequest_at_death * deaths * grown"
-                       : "consumes * (flow / power) * exp(power * (grown + log(c))) + "
-                         "bequest_at_death * (deaths / power) * exp(power * grown)");
+        LET("reward", logarithmic
+                          ? "consumes * flow * (grown + log(c)) + bequest_at_death * deaths * grown"
+                          : "consumes * (flow / power) * exp(power * (grown + log(c))) + "
+                            "bequest_at_death * (deaths / power) * exp(power * grown)");
     draft->last =
         OF(logarithmic ? "bequest * discount * x" : "bequest * discount / power * exp(power * x)");
-}
-
-/* Twins share the tilt  theta = (1 + X V_XX / V_X) e + G^T H,  under which X V_X has no noise. It
- * is not differentiated. For J the 1 becomes X / M. Binds the shock to log wealth, and leaves the
- * shifted normals. */
-static void draft_tilt(SchemeDraft *draft, const FactorFormulas *factors, const Formula *hedges,
-                       Formula *normals) {
-    const Scheme *scheme = draft->scheme;
-    size_t m = scheme->model->costates, first = scheme->basis.size + scheme->stretches;
-    BIND("valuing", draft->clock[CLOCK_VALUING]);
-    LET("lean", "if(valuing, x / resources, 1) - 1 / tolerance");
-    if (scheme->twins) {
-        draft_emit(draft, PROGRAM_TERMS, OF("lean"));
-        BIND("lean", FIELD(TERMS, first));
-    }
-    LET("shock", "0");
-    LET("ratio", "0");
-    for (size_t f = 0; f < m; f++) {
-        BIND("hedge", hedges[f]);
-        if (scheme->twins && f + 1 < m) {
-            draft_emit(draft, PROGRAM_TERMS, hedges[f]);
-            BIND("hedge", FIELD(TERMS, first + 1 + f));
-        }
-        draft->hedged[f] = BIND("e", factors->loading[f]);
-        LET("s",
-            scheme->kind == SCHEME_REAL ? "0" : "min(max((lean * e + hedge) * sqrt(dt), -2), 2)");
-        if (scheme->twins) {
-            draft_emit(draft, PROGRAM_TILT, OF("s"));
-            BIND("s", FIELD(TILT, f));
-        }
-        BIND("n", FIELD(NORMALS, f));
-        normals[f] = LET("shifted", "n + s");
-        LET("shock", "shock + e * shifted");
-        LET("ratio", "ratio + s * (n + s / 2)");
-        draft->hedge_prices[f] = OF("weight * marginal * invested * (-discount * sqrt(dt)) * n");
-    }
-}
-
-/* Income and consumption come at the middle of the step, and are carried back to its start. */
-static void draft_wealth(SchemeDraft *draft, FactorFormulas *factors) {
-    const Formulas *formulas = draft->scheme->model->problem->formulas;
-    Formula hedges[MAX_COSTATES] = {0}, normals[MAX_COSTATES] = {0};
-    BIND("inflow", draft_at(draft, formulas->inflow, "mid", "0", factors->middle));
-    BIND("income", draft_at(draft, formulas->income, "mid", "0", factors->middle));
-    BIND("floor", draft_at(draft, formulas->floor, "mid", "0", factors->middle));
-    LET("inflow", "max(inflow, 0)");
-    draft_wealth_critic(draft, factors);
-    draft_portfolio(draft, factors, hedges);
-    LET("carried", "exp(growth * (-dt / 2)) * dt");
-    LET("spendable", "x / carried");
-    LET("most", "1 - exp(-max_rate * dt)");
-    LET("least", "1 - exp(-min_rate * dt)");
-    LET("cap", "max(income, 0) + spendable * most");
-    if (formulas->floor != FORMULA_ZERO)
-        LET("cap", "min(cap, inflow + spendable * ((1 + most) / 2))");
-    draft_emit(draft, PROGRAM_CONSUMPTION,
-               LET("c", "consumes * min(max(level, spendable * least), cap)"));
-    LET("invested", "max(x + (inflow - c) * carried, 1e-9 * x)");
-    draft_tilt(draft, factors, hedges, normals);
-    draft_emit(draft, PROGRAM_STEP,
-               OF("invested * exp((growth - variance / 2) * dt + shock * sqrt(dt)) + 1e-100"));
-    emit_next_factors(draft, factors, normals);
-    draft_emit(draft, PROGRAM_STEP, OF("weight * exp(-ratio)"));
-    if (draft->scheme->kind == SCHEME_LEDGER) draft_ledger(draft, factors, hedges, normals);
-    if (!draft->scheme->twins) return;
-    BIND("enjoyed", draft_at(draft, formulas->utility[0], "mid", "c", factors->middle));
-    BIND("estate", draft_at(draft, formulas->terminal[0], "mid",
-                            "floor + (x + invested) / 2 * (dt / carried)", factors->middle));
-    draft->reward =
-        OF("weight * (if(consumes, flow * enjoyed, 0) + bequest_at_death * deaths * estate)");
-    BIND("estate",
-         draft_at(draft, formulas->terminal[0], "horizon", "last_floor + x", factors->now));
-    draft->last = OF("bequest * discount * weight * estate");
+    draft_next_state(draft, OF("next"), factors, "weight", "0");
 }
 
 void scheme_draft(SchemeDraft *draft) {
@@ -273,6 +218,4 @@ void scheme_draft(SchemeDraft *draft) {
     draft_factors(draft, &factors);
     draft_features(draft, &factors);
     (draft->scheme->carries_wealth ? draft_wealth : draft_scale_free)(draft, &factors);
-    BIND("reward", draft->reward);
-    if (draft->scheme->kind != SCHEME_LEDGER) draft_emit(draft, PROGRAM_STEP, OF("value + reward"));
 }

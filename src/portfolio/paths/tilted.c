@@ -6,7 +6,7 @@
 #include "portfolio/paths/grid.h"
 
 /* With fewer, a saver's wealth crosses a limit's reach within a step. */
-enum { LEAST_TWIN_STEPS = 20 };
+enum { LEAST_TWIN_STEPS = 12 };
 
 static void free_tape(void *walk) {
     arena_free(&((TiltedWalk *)walk)->tape);
@@ -77,6 +77,10 @@ static Status start_linear(TiltedWalk *walk, const double *state) {
     return OK;
 }
 
+int tilted_order(const Model *model) {
+    return !model->problem->formulas || model_has_twins(model) ? 2 : 1;
+}
+
 size_t tilted_least_steps(const Model *model) {
     const Formulas *formulas = model->problem->formulas;
     return formulas && formulas->break_count ? grid_least_steps(formulas->break_count) : 1;
@@ -84,7 +88,7 @@ size_t tilted_least_steps(const Model *model) {
 
 size_t tilted_steps(const Model *model, const Critic *critic, double horizon) {
     size_t steps = grid_steps(critic->scales, horizon);
-    return size_max(model_has_twins(model) ? size_max(2 * steps, LEAST_TWIN_STEPS) : steps,
+    return size_max(model_has_twins(model) ? size_max(steps, LEAST_TWIN_STEPS) : steps,
                     tilted_least_steps(model));
 }
 

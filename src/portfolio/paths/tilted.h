@@ -64,8 +64,11 @@ static inline size_t tilted_components(const TiltedWalk *walk) {
 }
 
 /* The error of a walk falls as its step to this power. */
-static inline int tilted_order(const Model *model) {
-    return model->problem->formulas ? 1 : 2;
+int tilted_order(const Model *model);
+
+/* The share at which  E(2N) = f(2N) + share (f(2N) - f(N))  cancels that error. */
+static inline double tilted_extrapolation(const Model *model) {
+    return tilted_order(model) == 2 ? 1. / 3 : 1;
 }
 
 /* The steps that a rough answer needs, and the fewest that a walk can take. */

@@ -17,7 +17,7 @@ size_t critic_inputs(const Problem *problem) {
 }
 
 size_t critic_outputs(const Problem *problem) {
-    return 1 + problem->market.factors + (problem->formulas && !problem->formulas->scale_free);
+    return 1 + problem->market.factors + problem_has_twins(problem);
 }
 
 Status critic_pass_create(Arena *arena, const Model *model, const Critic *critic,

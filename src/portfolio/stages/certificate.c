@@ -16,6 +16,7 @@
 
 enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
 enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
+enum { MOST_TWIN_STEPS = 4096 };
 static const double TELLING_ERROR = 1e-3; /* of a gain: one that is less bounds it usefully */
 
 typedef struct {
@@ -33,8 +34,8 @@ static const Key certificate_keys[] = {
      .low = 64, .high = MAX_PATHS, .flags = KEY_EVEN},
     {"steps", KEY_COUNT, AT(steps), "64", "least time steps of the bound", .low = 4,
      .high = MAX_STEPS},
-    {"max_steps", KEY_COUNT, AT(max_steps), "1024", "they rise up to this", .low = 4,
-     .high = MAX_STEPS},
+    {"max_steps", KEY_COUNT, AT(max_steps), "1024",
+     "they rise up to this (4096 where wealth matters)", .low = 4, .high = MAX_STEPS},
     {"tolerance", KEY_NUMBER, AT(tolerance), "1e-6",
      "the yearly return that the time step may add to a gap", POSITIVE},
 };
@@ -64,6 +65,8 @@ static Status load(Session *session) {
     own->has_actor =
         settings->policy == POLICY_TRAIN ||
         (settings->policy == POLICY_FILE && policy_reaches(problem, problem->investor.horizon));
+    if (problem_has_twins(problem))
+        TRY(job_default(session->job, GROUP ".max_steps", "%d", MOST_TWIN_STEPS));
     return job_fill(session->job, &CERTIFICATE_KEYS, own);
 }
 

@@ -8,6 +8,9 @@
 
 enum { BLOCK_LANES = 2 * LANE_MULTIPLE, MOST_BLOCKS_APART = 64, WARMUP_EPOCHS = 50 };
 
+/* A twin's samples are dear, and those of neighbouring nodes share nearly all their noise. */
+enum { TWIN_STRIDE = 4 };
+
 /* In spreads of a factor over the horizon: how far from its mean paths start. */
 static const double START_SPREADS = 2.5;
 
@@ -33,15 +36,15 @@ StateRanges critic_ranges(const Problem *problem, const StateRanges *queries) {
 
 TrainSettings critic_settings(const Problem *problem) {
     size_t width = problem->market.factors > 2 ? 48 : 32;
-
+    bool twins = problem_has_twins(problem);
     return (TrainSettings){.seed = problem->settings.seed,
-                           .epochs = 500,
+                           .epochs = twins ? 1500 : 500,
                            .batch = 64,
                            .steps = 16,
                            .hidden_layers = 2,
                            .hidden_width = {width, width},
                            .activation = SILU,
-                           .learning_rate = 0.01,
+                           .learning_rate = twins ? 0.015 : 0.01,
                            .clip = 1};
 }
 
@@ -160,6 +163,7 @@ static Status start_block(CriticTrainer *trainer, size_t block) {
                                            (1 - 0.99 * pow(fmax(1.25 * share - 0.25, 0), 2))};
     if (walk->split) state[STATE_HORIZON] = draw_saver_horizon(trainer, block, share);
     TRY(tilted_start(walk, state, trainer->steps, BLOCK_LANES));
+    if (walk->formulas) walk->formulas->phase = (stream.item + block) % walk->formulas->stride;
     tilted_scatter(walk, stream, block * width);
     for (size_t l = 0; l < width; l++) trainer->draws->point[l] = (uint32_t)(block * width + l);
     trainer->draws->lanes = width;
@@ -189,8 +193,10 @@ static Status create_trainer(Arena *arena, const Model *model, const Critic *cri
     trainer->blocks = divide_up(settings->batch, BLOCK_LANES);
     trainer->parts = size_min(trainer->blocks, MOST_BLOCKS_APART);
     trainer->steps = critic_training_steps(model, settings, critic);
-    trainer->weight = 1 / (double)(trainer->blocks * BLOCK_LANES * trainer->steps);
+    size_t stride = model_has_twins(model) ? TWIN_STRIDE : 1;
+    trainer->weight = (double)stride / (double)(trainer->blocks * BLOCK_LANES * trainer->steps);
     TRY(tilted_create(arena, model, critic, NULL, &trainer->walk));
+    if (trainer->walk->formulas) trainer->walk->formulas->stride = stride;
     TRY(shocks_create(arena, trainer->steps, tilted_components(trainer->walk), false,
                       &trainer->shocks));
     TRY(NEW(arena, trainer->draws, 1));

@@ -99,18 +99,16 @@ static Status judge_round(const RoundRunner *runner, size_t round, CriticRounds 
 }
 
 /* Each round has twice the work of the last: by turns finer steps, a larger batch, more epochs.
- * A walk of first order biases the critic more, and has one more turn of steps before those.
- * Twins double the work of an epoch, so they get half as many. */
+ * Under formulas the step biases the critic more, and there is one more turn of steps first. */
 static TrainSettings settings_of_round(const Model *model, size_t round) {
     const Problem *problem = model->problem;
-    size_t extra = tilted_order(model) == 1;
+    size_t extra = problem->formulas != NULL;
     TrainSettings settings = problem->settings.critic;
     size_t steps = critic_training_steps(model, &settings, &problem->critic);
     round -= extra;
     settings.steps = size_max(steps, size_min(steps << (extra + (round + 2) / 3), MOST_STEPS));
     settings.batch <<= (round + 1) / 3;
     settings.epochs = size_min(problem->settings.improve.epochs << round / 3, MAX_EPOCHS);
-    if (model_has_twins(model)) settings.epochs = divide_up(settings.epochs, 2);
     settings.learning_rate *= LATER_RATE;
     settings.checkpoint_count = 0;
     return settings;
@@ -152,7 +150,7 @@ Status critic_run_rounds(Arena *arena, Run *run, Problem *problem, const Policy 
     TRY(shard_agree(NEW(&scratch, runner.found, probe_count * (PROBE_SIZE + 1))));
     runner.column = runner.found + probe_count * PROBE_SIZE;
     /* The step's bias shows only beside a round with more steps. */
-    if (tilted_order(policy->model) == 2 || !problem->settings.improve.rounds)
+    if (!problem->formulas || !problem->settings.improve.rounds)
         TRY(judge_round(&runner, 0, rounds));
     for (size_t round = 1; round <= problem->settings.improve.rounds && !rounds->settled; round++)
         TRY(run_later_round(&runner, round, rounds));
