@@ -258,8 +258,19 @@ def test_the_lead_keeps_names_as_text():
 
 
 def test_the_lead_repeats_the_engines_remedy(tmp_path):
-    path = changed("critic", tmp_path / "r.h5", attributes={"@remedy": "a=1 b=null"})
-    assert "--set a=1 --set b=null" in verdict(path)[1]
+    path = changed("critic", tmp_path / "r.h5", {"today/states/status": 5}, {"@remedy": "a=1 b=2"})
+    with Result(path) as result:
+        lead = headline_html(result)
+    assert "--set a=1 --set b=2" in lead and "itself flagged: missed tolerance" in lead
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [("backtest", "wealth drawdown holdings"), ("diffusion", "marginals modes control")],
+)
+def test_other_kinds_have_their_figures_too(kind, names):
+    with Result(made(kind)) as result:
+        assert all(getattr(Plots(result), name)().axes for name in names.split())
 
 
 def test_the_policy_is_drawn_as_lines_through_todays_weights():

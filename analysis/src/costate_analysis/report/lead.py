@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import status
 from ..lazy import Array
 from ..result import Result
 from .page import Block, Note, Table
@@ -124,4 +125,7 @@ def answer(result: Result) -> list[Block]:
     blocks: list[Block] = [_state(today), holdings(today, MOST_ROWS), _error(today)]
     if today.consumes:
         blocks.append(_consumption(today))
+    if today.status:
+        reason = status.look_up(result.kind, today.status).name.replace("_", " ")
+        blocks.append(f"This state is itself flagged: {reason}.")
     return [*blocks, *_fit(result), *certified(result)]

@@ -41,7 +41,7 @@ def _glide_path(result: Result, years: Array) -> Plot:
         if axes.get_subplotspec().is_first_col():
             axes.set_ylabel("Weight (% of wealth)")
     plots.show_zero(panels[0])
-    which = f", for the {len(shown)} largest holdings" if len(shown) < len(names) else ""
+    which = f", for the {len(shown)} assets most held" if len(shown) < len(names) else ""
     return Plot("glide_path", figure, f"How the weights will move{which}. {_BANDS}")
 
 
