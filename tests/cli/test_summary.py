@@ -67,6 +67,14 @@ def test_a_job_with_states_of_its_own_still_gets_todays_answer_and_lines(tmp_pat
     assert result["lines/myopic_weights"][2, :, 0] == pytest.approx((0.02 + 0.2 * factors) / 0.12)
 
 
+def test_lines_under_formulas_keep_to_the_states_that_were_checked(tmp_path):
+    job = yaml.safe_load((ROOT / "jobs/formulas/stochastic_volatility.yaml").read_text())
+    states = {"count": 2, "today": True, "factors": {"variance": [0.02, 0.05]}}
+    result = run(tmp_path, job, states=states, certificate=False, outcomes=False)
+    assert result["lines/value"][2] == pytest.approx(np.linspace(0.02, 0.05, 41))
+    assert "variance = 0.03" in shown(tmp_path)
+
+
 def test_five_hundred_assets_fit_a_screen(tmp_path):
     weights = run(tmp_path, MANY)["decoded/weights"][0]
     summary = shown(tmp_path)

@@ -44,15 +44,21 @@ static Status lay_out(Session *session) {
                : OK;
 }
 
-/* A line spans the default range of drawn states, widened to hold today's. False, with the state
- * still set, where the model has no such state, as below a floor. */
-static bool place_point(const Problem *problem, size_t variable, size_t point, double *state) {
+/* A line spans the default range of drawn states, widened to hold today's. A critic of formulas is
+ * rough beyond the states that it was judged at, so there the job's own range comes first. False,
+ * with the state still set, where the model has no such state, as below a floor. */
+static bool place_point(const Solver *solver, size_t variable, size_t point, double *state) {
+    const Problem *problem = &solver->problem;
+    const StateSource *own = &solver->states;
     StateRanges ranges = states_default_ranges(problem);
+    const double *drawn = own->drawn.range[variable];
+    bool is_own = problem->formulas && !own->file && drawn[0] < drawn[1];
     double ends[2];
     for (size_t end = 0; end < 2; end++) {
         problem_today(problem, state);
-        state[variable] = ranges.range[variable][end];
-        if (variable == STATE_WEALTH) formulas_add_floor(problem, state);
+        state[variable] = (is_own ? drawn : ranges.range[variable])[end];
+        if (variable == STATE_WEALTH && (!is_own || own->above_floor))
+            formulas_add_floor(problem, state);
         ends[end] = state[variable];
     }
     problem_today(problem, state);
@@ -62,9 +68,10 @@ static bool place_point(const Problem *problem, size_t variable, size_t point, d
 }
 
 /* Writes a policy's weights as `name`; the deployed one's with the points and its consumption. */
-static Status write_lines(Store *store, const Policy *policy, const char *name, bool deployed,
-                          bool along_wealth) {
+static Status write_lines(const Session *session, const Policy *policy, const char *name,
+                          bool deployed, bool along_wealth) {
     SCRATCH(scratch);
+    Store *store = session->store;
     const Problem *problem = policy->model->problem;
     size_t n = problem->market.assets;
     double values[POINTS], rates[POINTS], state[MAX_STATE_SIZE] = {0}, *weights = NULL;
@@ -76,7 +83,7 @@ static Status write_lines(Store *store, const Policy *policy, const char *name, 
         for (size_t p = 0; p < POINTS; p++) {
             rates[p] = NAN;
             for (size_t i = 0; i < n; i++) weights[p * n + i] = NAN;
-            if (place_point(problem, v, p, state))
+            if (place_point(session->context, v, p, state))
                 policy->act(policy, &pass, state, weights + p * n, rates + p);
             values[p] = state[v];
         }
@@ -97,11 +104,10 @@ static Status write_all(Session *session) {
         !policy_reaches(problem, problem->investor.horizon))
         policy = &solver->critic;
     bool along_wealth = policy->reads_wealth || model_has_twins(&solver->model);
-    TRY(write_lines(session->store, policy, GROUP "/weights", true, along_wealth));
+    TRY(write_lines(session, policy, GROUP "/weights", true, along_wealth));
     if (!has_myopic(problem)) return OK;
     TRY(solver_add_myopic(session->arena, solver));
-    return write_lines(session->store, &solver->myopic, GROUP "/myopic_weights", false,
-                       along_wealth);
+    return write_lines(session, &solver->myopic, GROUP "/myopic_weights", false, along_wealth);
 }
 
 const Stage LINES_STAGE = {
