@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/net/adam.h"
 #include "core/net/rotation.h"
 
 enum { UPDATES_A_BASIS = 20, UPDATES_A_SAMPLE = 2 };
@@ -86,12 +87,11 @@ static Status rotate_gradient(Learner *learner, size_t count) {
     return OK;
 }
 
-/* Kingma and Ba:  m += 0.1 (g - m),  v += (1 - beta2) (g^2 - v),  w -= rate m^ / (sqrt(v^) + 1e-8),
- * where the hats undo the bias of starting from zero. This is update `count`, from 1. */
+/* This is update `count`, from 1. */
 static void take_adam_step(Learner *learner, size_t step, double count) {
     const FitOptions *options = learner->options;
     const double *gradient = learner->gradient;
-    double *mean = learner->mean, *square = learner->square, norm = 0;
+    double norm = 0;
     for (size_t i = 0; options->clip > 0 && i < learner->size; i++)
         norm += gradient[i] * gradient[i];
     double shrink = options->clip > 0 ? fmin(1, options->clip / sqrt(norm)) : 1;
@@ -99,14 +99,10 @@ static void take_adam_step(Learner *learner, size_t step, double count) {
     if (options->decay) rate *= (1 + cos(M_PI * (double)step / (double)options->steps)) / 2;
     if (step < options->warmup_steps) rate *= (double)(step + 1) / (double)options->warmup_steps;
     double beta2 = options->beta2 > 0 ? options->beta2 : 0.999;
-    double weight = options->beta2 > 0 ? 1 - beta2 : 0.001, unbias = 1 / (1 - pow(beta2, count));
+    AdamStep adam = {
+        .shrink = shrink, .weight = 1 - beta2, .rate = rate, .unbias = 1 / (1 - pow(beta2, count))};
     float *parameters = learner->parameters, *move = learner->move;
-    for (size_t i = 0, size = learner->size; i < size; i++) {
-        double g = shrink * gradient[i];
-        mean[i] += 0.1 * (g - mean[i]);
-        square[i] += weight * (g * g - square[i]);
-        move[i] = (float)(rate * mean[i]) / (sqrtf((float)(unbias * square[i])) + 1e-8F);
-    }
+    SIMD(adam_find_move)(adam, learner->size, gradient, learner->mean, learner->square, move);
     if (options->rotate) rotation_apply(learner->net, learner->bases, true, move, learner->work);
     for (size_t i = 0, size = learner->size; i < size; i++) parameters[i] -= move[i];
 }

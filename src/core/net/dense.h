@@ -32,3 +32,10 @@ static inline Dense dense_transposed(Dense matrix) {
 
 /* out = matrix in, for `depth` fields in and `rows` fields out. */
 SIMD_DECLARE(void, dense_apply, (Dense matrix, FloatField *in, FloatField *out, size_t lanes));
+
+/* Sums over the lanes: adds left right^T, of `rows` x `columns`, to `sums`, and each field of
+ * `left` to the `rows` floats after those. That is a layer's gradient. `lanes` is a multiple of
+ * LANE_MULTIPLE. */
+SIMD_DECLARE(void, dense_add_products,
+             (FloatField * left, size_t rows, FloatField *right, size_t columns, size_t lanes,
+              float *sums));

@@ -87,5 +87,5 @@ void SIMD(net_output)(const Net *net, const NetPass *pass, const Fold *fold, siz
     }
     for (size_t unit = 0; unit < net->width[level]; unit++)
         rectify(pass->value[level][unit], pass->value[level][unit], lanes);
-    SIMD(net_forward_from)(net, pass, level, net_layer(net, level), lanes);
+    SIMD(net_forward_from)(net, pass, level, lanes);
 }

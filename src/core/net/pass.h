@@ -27,9 +27,9 @@ Status net_pass_create(Arena *arena, const Net *net, NetPass *pass);
 
 SIMD_DECLARE(void, net_forward, (const Net *net, const NetPass *pass, size_t lanes));
 
-/* From the values at `level`, with `first` standing in for that level's layer. */
+/* From the values at `level`. */
 SIMD_DECLARE(void, net_forward_from,
-             (const Net *net, const NetPass *pass, size_t level, Dense first, size_t lanes));
+             (const Net *net, const NetPass *pass, size_t level, size_t lanes));
 
 /* From the output's gradient in `back`, fills the input's and adds the parameters', summed over
  * the lanes, to `gradient`. Either is left out if it is null. `lanes` is a multiple of
@@ -38,10 +38,11 @@ SIMD_DECLARE(void, net_backward,
              (const Net *net, const NetPass *pass, const NetPass *back, size_t lanes,
               float *gradient));
 
-/* All that the input's gradient needs of a pass is its activations' slopes: net_hidden_units x
- * `lanes` floats, which are under half its size, and so cheaper to keep for many steps. */
-SIMD_DECLARE(void, net_save_slopes,
-             (const Net *net, const NetPass *pass, size_t lanes, float *slopes));
+/* A forward pass that keeps no gates, so that a small block stays in the nearest cache. `first`
+ * stands in for the first layer. `slopes`, unless null, gets those of the activations:
+ * net_hidden_units x `lanes` floats, which are all that the input's gradient needs. */
+SIMD_DECLARE(void, net_evaluate,
+             (const Net *net, const NetPass *pass, Dense first, size_t lanes, float *slopes));
 
 /* From the output's gradient in `back`, fills that of the first `inputs` inputs. */
 SIMD_DECLARE(void, net_pull_back,

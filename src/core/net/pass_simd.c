@@ -1,7 +1,5 @@
 #include "core/net/pass.h"
 
-#include <cblas.h>
-
 #include "core/simd/vector.h"
 
 /* sigmoid(x) = below / total, to 2e-7. With -x / log 2 = n + r, exp(-x) is 2^n P(r) / P(-r) for a
@@ -24,52 +22,53 @@ INLINE Floats sigmoid(Floats x) {
     return parts.below / parts.total;
 }
 
-INLINE void open_gate(float *value, float *gate, size_t l, SigmoidParts parts) {
-    Floats open = parts.below / parts.total;
-    FLOATS(gate, l) = open;
-    FLOATS(value, l) *= open;
-}
+/* What an activation leaves beside its value. */
+typedef enum { LEAVE_NOTHING, LEAVE_GATE, LEAVE_SLOPE } Leftover;
 
 /* silu(x) = x sigmoid(x). Each unit's division runs beside the next unit's polynomial, since the
  * processor overlaps two short chains far better than one long one. */
-static void activate_silu(FloatField *value, FloatField *gate, size_t units, size_t lanes) {
+INLINE void activate_silu(FloatField *value, size_t units, size_t lanes, const Leftover leftover,
+                          float *left, size_t stride) {
     for (size_t l = 0; l < lanes; l += LANE_MULTIPLE) {
         enum { SPAN = LANE_MULTIPLE / FLOAT_LANES };
         SigmoidParts parts[SPAN];
         for (size_t s = 0; s < SPAN; s++)
             parts[s] = sigmoid_parts(FLOATS(value[0], l + s * FLOAT_LANES));
-        for (size_t unit = 1; unit < units; unit++)
+        for (size_t unit = 0; unit < units; unit++)
 #pragma GCC unroll 4
             for (size_t s = 0; s < SPAN; s++) {
-                SigmoidParts next = sigmoid_parts(FLOATS(value[unit], l + s * FLOAT_LANES));
-                open_gate(value[unit - 1], gate[unit - 1], l + s * FLOAT_LANES, parts[s]);
-                parts[s] = next;
+                size_t lane = l + s * FLOAT_LANES;
+                Floats gate = parts[s].below / parts[s].total, v = FLOATS(value[unit], lane) * gate;
+                parts[s] = sigmoid_parts(FLOATS(value[size_min(unit + 1, units - 1)], lane));
+                FLOATS(value[unit], lane) = v;
+                if (leftover != LEAVE_NOTHING)
+                    FLOATS(left, unit * stride + lane) =
+                        leftover == LEAVE_GATE ? gate : gate + v * (1 - gate);
             }
-        for (size_t s = 0; s < SPAN; s++)
-            open_gate(value[units - 1], gate[units - 1], l + s * FLOAT_LANES, parts[s]);
     }
 }
 
-/* tanh(x) = 2 sigmoid(2 x) - 1 */
-static void activate_smooth(const Net *net, const NetPass *pass, size_t level, size_t lanes) {
-    FloatField *value = pass->value[level];
-    if (net->activation == SILU) activate_silu(value, pass->gate[level], net->width[level], lanes);
-    for (size_t unit = 0; net->activation == TANH && unit < net->width[level]; unit++)
+/* tanh(x) = 2 sigmoid(2 x) - 1. SiLU is left to the caller. */
+static void apply_layer(const Net *net, const NetPass *pass, size_t layer, Dense weights,
+                        size_t lanes) {
+    FloatField *value = pass->value[layer + 1];
+    bool hidden = layer + 1 < net->layers;
+    weights.rectify = hidden && net->activation == LEAKY_RELU;
+    SIMD(dense_apply)(weights, pass->value[layer], value, lanes);
+    for (size_t unit = 0; hidden && net->activation == TANH && unit < weights.rows; unit++)
         EACH_FLOATS (l, lanes) FLOATS(value[unit], l) = 2 * sigmoid(2 * FLOATS(value[unit], l)) - 1;
 }
 
 void SIMD(net_forward)(const Net *net, const NetPass *pass, size_t lanes) {
-    SIMD(net_forward_from)(net, pass, 0, net_layer(net, 0), lanes);
+    SIMD(net_forward_from)(net, pass, 0, lanes);
 }
 
-void SIMD(net_forward_from)(const Net *net, const NetPass *pass, size_t level, Dense first,
-                            size_t lanes) {
-    for (size_t layer = level; layer < net->layers; layer++) {
-        bool hidden = layer + 1 < net->layers;
-        Dense weights = layer == level ? first : net_layer(net, layer);
-        weights.rectify = hidden && net->activation == LEAKY_RELU;
-        SIMD(dense_apply)(weights, pass->value[layer], pass->value[layer + 1], lanes);
-        if (hidden && !weights.rectify) activate_smooth(net, pass, layer + 1, lanes);
+void SIMD(net_forward_from)(const Net *net, const NetPass *pass, size_t level, size_t lanes) {
+    for (size_t layer = level, next = level + 1; layer < net->layers; layer++, next++) {
+        apply_layer(net, pass, layer, net_layer(net, layer), lanes);
+        if (next < net->layers && net->activation == SILU)
+            activate_silu(pass->value[next], net->width[next], lanes, LEAVE_GATE, *pass->gate[next],
+                          LANE_STRIDE);
     }
 }
 
@@ -106,40 +105,37 @@ static void chain_activation(const Net *net, const NetPass *pass, size_t level, 
     }
 }
 
-static void add_layer_gradient(Dense weights, FloatField *in, FloatField *back, size_t lanes,
-                               float *gradient) {
-    int rows = (int)weights.rows, depth = (int)weights.depth;
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, depth, (int)lanes, 1, back[0],
-                LANE_STRIDE, in[0], LANE_STRIDE, 1, gradient, depth);
-    float *bias = gradient + weights.rows * weights.depth;
-    for (size_t row = 0; row < weights.rows; row++) {
-        Floats sum = {0};
-        EACH_FLOATS (l, lanes) sum += FLOATS(back[row], l);
-        for (int i = 0; i < FLOAT_LANES; i++) bias[row] += sum[i];
-    }
-}
-
 void SIMD(net_backward)(const Net *net, const NetPass *pass, const NetPass *back, size_t lanes,
                         float *gradient) {
     for (size_t layer = net->layers; layer-- > 0;) {
         Dense weights = net_weights(net, layer);
         FloatField *after = back->value[layer + 1], *before = back->value[layer];
-        if (gradient)
-            add_layer_gradient(weights, pass->value[layer], after, lanes,
-                               gradient + net_offset(net, layer));
+        if (gradient) SIMD(dense_add_products)
+        (after, weights.rows, pass->value[layer], weights.depth, lanes,
+         gradient + net_offset(net, layer));
         if (before) SIMD(dense_apply)(dense_transposed(weights), after, before, lanes);
         if (layer > 0) chain_activation(net, pass, layer, before, NULL, lanes);
     }
 }
 
-void SIMD(net_save_slopes)(const Net *net, const NetPass *pass, size_t lanes, float *slopes) {
+void SIMD(net_evaluate)(const Net *net, const NetPass *pass, Dense first, size_t lanes,
+                        float *slopes) {
     Activation activation = net->activation;
-    for (size_t level = 1; level < net->layers; level++)
-        for (size_t unit = 0; unit < net->width[level]; unit++, slopes += lanes) {
-            const float *value = pass->value[level][unit], *gate = pass->gate[level][unit];
+    apply_layer(net, pass, 0, first, lanes);
+    for (size_t level = 1; level < net->layers; level++) {
+        FloatField *value = pass->value[level];
+        size_t units = net->width[level];
+        if (activation == SILU && slopes)
+            activate_silu(value, units, lanes, LEAVE_SLOPE, slopes, lanes);
+        else if (activation == SILU)
+            activate_silu(value, units, lanes, LEAVE_NOTHING, NULL, 0);
+        for (size_t unit = 0; activation != SILU && slopes && unit < units; unit++)
             EACH_FLOATS (l, lanes)
-                FLOATS(slopes, l) = derivatives_at(activation, value, gate, l).slope;
-        }
+                FLOATS(slopes, unit * lanes + l) =
+                    derivatives_at(activation, value[unit], value[unit], l).slope;
+        if (slopes) slopes += units * lanes;
+        apply_layer(net, pass, level, net_layer(net, level), lanes);
+    }
 }
 
 void SIMD(net_pull_back)(const Net *net, const float *slopes, const NetPass *back, size_t inputs,

@@ -12,20 +12,10 @@ INLINE Floats tail_chance(Words word) {
     return (__builtin_convertvector(folded, Floats) + 0.5F) * 0x1p-32F;
 }
 
-/* log(2^n m) = n log 2 + log m, by a minimax polynomial in m - 1.5 that is right to 2e-7. */
-INLINE Floats log_of_chance(Floats chance) {
-    Floats n = __builtin_convertvector(((Integers)chance >> 23) - 127, Floats);
-    Floats f = (Floats)(((Words)chance & 0x007FFFFFU) | 0x3F800000U) - 1.5F, square = f * f;
-    Floats high =
-        (0.0104840981F * f - 0.0174142106F) * square + (0.0258622154F * f - 0.0489289859F);
-    Floats low = (0.0988048902F * f - 0.222245402F) * square + (0.666665756F * f + 0.405465292F);
-    return n * (float)M_LN2 + (high * (square * square) + low);
-}
-
 /* The normal quantile, by the seven-digit rational approximations of Wichura's AS 241. The
  * logarithms come in a loop of their own, which keeps the coefficients in registers. */
 static void words_to_normals(const uint32_t *words, float *normals, size_t lanes) {
-    EACH_FLOATS (l, lanes) FLOATS(normals, l) = log_of_chance(tail_chance(WORDS(words, l)));
+    EACH_FLOATS (l, lanes) FLOATS(normals, l) = floats_log(tail_chance(WORDS(words, l)));
     EACH_FLOATS (l, lanes) {
         Floats q = 0.5F - tail_chance(WORDS(words, l)), r = 0.180625F - q * q;
         Floats t = floats_sqrt(-FLOATS(normals, l)) - 1.6F;

@@ -154,6 +154,16 @@ INLINE Floats floats_exp(Floats x) {
     return series * (Floats)((Words)shifted << 23);
 }
 
+/* log(2^n m) = n log 2 + log m, by a minimax polynomial in m - 1.5 that is right to 2e-7. */
+INLINE Floats floats_log(Floats x) {
+    Floats n = __builtin_convertvector(((Integers)x >> 23) - 127, Floats);
+    Floats f = (Floats)(((Words)x & 0x007FFFFFU) | 0x3F800000U) - 1.5F, square = f * f;
+    Floats high =
+        (0.0104840981F * f - 0.0174142106F) * square + (0.0258622154F * f - 0.0489289859F);
+    Floats low = (0.0988048902F * f - 0.222245402F) * square + (0.666665756F * f + 0.405465292F);
+    return n * (float)M_LN2 + (high * (square * square) + low);
+}
+
 /* exp(-|x|) */
 INLINE Floats floats_decay(Floats x) {
     return floats_exp((Floats)((Words)x | 0x80000000U));

@@ -14,6 +14,7 @@ typedef struct {
     float *clock_weights; /* the first layer's biases, and then its weights on each feature */
     float *biases;        /* of the first layer, at one node */
     bool keeps;
+    bool silent; /* set by a caller whose network is 0 for good, which then costs nothing */
     NetPass pass, back;
     float *slopes; /* of the hidden units: at one step, or if it keeps them at each */
 } TimedNet;

@@ -43,15 +43,17 @@ void SIMD(timed_net_apply)(const TimedNet *timed, size_t k, SdeLanes *x, SdeLane
     const Net *net = timed->net;
     const NetPass *pass = &timed->pass;
     narrow(x, timed->dimension, pass->value[0], 0);
-    SIMD(net_forward_from)(net, pass, 0, first_layer_at(timed, k), SDE_LANES);
-    if (timed->keeps) SIMD(net_save_slopes)(net, pass, SDE_LANES, slopes_at(timed, k));
+    if (!timed->silent) SIMD(net_evaluate)
+    (net, pass, first_layer_at(timed, k), SDE_LANES, timed->keeps ? slopes_at(timed, k) : NULL);
     widen(pass->value[net->layers], timed->dimension, out);
 }
 
 void SIMD(timed_net_pull_back)(const TimedNet *timed, size_t k, SdeLanes *z, SdeLanes *out) {
     const Net *net = timed->net;
     narrow(z, timed->dimension, timed->back.value[net->layers], 0);
-    if (!timed->keeps) SIMD(net_save_slopes)(net, &timed->pass, SDE_LANES, timed->slopes);
-    SIMD(net_pull_back)(net, slopes_at(timed, k), &timed->back, timed->dimension, SDE_LANES);
+    if (!timed->silent && !timed->keeps)
+        SIMD(net_evaluate)(net, &timed->pass, first_layer_at(timed, k), SDE_LANES, timed->slopes);
+    if (!timed->silent)
+        SIMD(net_pull_back)(net, slopes_at(timed, k), &timed->back, timed->dimension, SDE_LANES);
     widen(timed->back.value[0], timed->dimension, out);
 }
