@@ -101,6 +101,48 @@ static void test_stationary_flow_stands_still(void **state) {
     }
 }
 
+/* By quadrature: E[z | x] = alpha x + beta^2 m, under a base times exp(y - y^2) of y = z_1 - z_2.
+ */
+static void test_a_tilted_base_and_its_derivative(void **state) {
+    (void)state;
+    static const double alpha = 0.8, beta = 0.6, nudge = 0.01;
+    const double given[] = {0.3, 0.7, 1, -1, -0.5, 0.5, 0.5, 0.2, 0.2, 0.3, 1.5, -0.4, -0.4, 0.6};
+    SCRATCH(arena);
+    GaussianBase base;
+    BasePass pass;
+    FloatField *x = NULL, *z = NULL, *terms = NULL;
+    assert_ok(base_create(&arena, 2, 2, &base));
+    for (size_t i = 0; i < LENGTH(given); i++) base.weights[i] = given[i];
+    double mass = 0, moment = 0;
+    for (size_t n = 0; n < (size_t)2 * 160 * 160; n++) {
+        size_t i = n % 2, row = n / 2 / 160;
+        double u = (double)(n / 2 % 160) / 10 - 8, v = (double)row / 10 - 8;
+        const double *c = base.covariances + 4 * i, det = c[0] * c[3] - c[1] * c[2];
+        double a = u - base.means[2 * i], b = v - base.means[2 * i + 1];
+        double square = (c[3] * a * a - 2 * c[1] * a * b + c[0] * b * b) / det +
+                        pow(hypot(START[0] - alpha * u, START[1] - alpha * v) / beta, 2);
+        double weight = base.weights[i] / sqrt(det) * exp((u - v) * (1 - u + v) - square / 2);
+        mass += weight;
+        moment += weight * u;
+    }
+    base_tilt(&base, (double[]){1, -1}, 1, 2);
+    assert_ok(base_pass_create(&arena, &base, &pass));
+    assert_ok(NEW(&arena, x, 2));
+    assert_ok(NEW(&arena, z, 2));
+    assert_ok(NEW(&arena, terms, base_pass_rows(&pass)));
+    for (size_t l = 0; l < 3; l++) {
+        x[0][l] = (float)START[0];
+        x[1][l] = (float)(START[1] + nudge * ((double)l - 1));
+        z[0][l] = 1;
+    }
+    base_pass_set_time(&pass, alpha, beta, SDE_LANES);
+    SIMD(base_denoise)(&pass, x, SDE_LANES, terms);
+    assert_near(alpha * START[0] + beta * beta * pass.out[0][1], moment / mass, 1e-5);
+    double slope = (pass.out[0][2] - pass.out[0][0]) / (2 * nudge);
+    SIMD(base_pull_back)(&pass, terms, z, SDE_LANES);
+    assert_near(pass.out[1][1], slope, 1e-3);
+}
+
 static SampleTally *new_tally(Arena *arena, const Diffusion *model) {
     double *values = NULL;
     assert_ok(NEW(arena, values, sample_tally_size(model)));
@@ -158,6 +200,7 @@ int main(void) {
         cmocka_unit_test(test_score_and_its_derivative),
         cmocka_unit_test(test_lean_and_full_adjoints),
         cmocka_unit_test(test_stationary_flow_stands_still),
+        cmocka_unit_test(test_a_tilted_base_and_its_derivative),
         cmocka_unit_test(test_failed_paths_are_counted_with_weight_zero),
         cmocka_unit_test(test_lost_mode_is_flagged_despite_perfect_weights),
     };

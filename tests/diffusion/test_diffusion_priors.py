@@ -11,8 +11,6 @@ from scipy.stats import kurtosis, norm
 from support import ROOT
 
 PANEL = ROOT.parent / "shared" / "data" / "panels" / "skfolio_sp500_20.csv.gz"
-FEW_ROWS = pytest.mark.xfail(reason="with 130 rows near the observation, a mean is 0.115 off")
-LIGHT_TAILS = pytest.mark.xfail(reason="on this holdout the kurtosis is 7.9, short of 8")
 BRIEF = ["diffusion.prior.train={updates: 300, hidden: [16, 16]}", "harvest.steps=12"]
 BRIEF += ["policy.train={epochs: 20, hidden: [16]}", "evaluate.paths=1500"]
 
@@ -131,6 +129,20 @@ def test_a_formula_on_a_mixture_matches_quadrature(tmp_path):
     assert "posterior/mean" not in out
 
 
+@pytest.mark.parametrize("steepness", [3, 30])
+def test_the_skip_leaves_the_tail_beyond_a_wall(tmp_path, steepness):
+    reward = {"formula": f"-log(1 + exp({steepness} * (2.5 - x_1)))"}
+    job = {"diffusion": {"prior": {"means": [[0, 0]], "std": 1}, "reward": reward}}
+    out = run_job(tmp_path, job, "policy.train={epochs: 100, hidden: [16]}")
+    x = np.linspace(-6, 8, 7001)
+    mass = softmax(norm.logpdf(x) - np.logaddexp(0, steepness * (2.5 - x)))
+    assert out["actor@skip"] == 1
+    assert out["samples@effective_size"] > 0.3 * 20000
+    assert (out["samples/x"][:, 0] > 3.6).mean() > mass[x > 3.6].sum() / 2
+    far = weights_of(out) @ (out["samples/x"][:, 0] > 3.6)
+    assert far == pytest.approx(mass[x > 3.6].sum(), rel=0.3)
+
+
 def ideal_state_dict(process, predicts):
     """The best denoiser of N(0.7, 0.5^2), as random tanh units and least squares. Its time runs
     from 999 at the noise to 0 at the data."""
@@ -186,19 +198,77 @@ def test_bad_imports_are_refused(tmp_path, change, message):
         import_prior(state, tmp_path / "prior.h5", **options)
 
 
-def test_ranks_resuming_and_a_saved_prior_do_not_change_a_bit(tmp_path):
-    whole = run_job(tmp_path, "stress", *BRIEF)
-    assert whole["prior/layer_2/weight"].any()
-    assert_same_bits(whole, run_job(tmp_path, "stress", *BRIEF, name="ranks.h5", ranks=3))
-    attempts = 1
-    while sit_briefly(words("stress", tmp_path / "cut.h5", BRIEF), 0.01 * attempts) == 75:
+def two_modes(count, gap):
+    random = np.random.default_rng(4)
+    return random.normal(size=(count, 3)) + (random.random((count, 1)) < 0.3) * [gap, 12, 0]
+
+
+@pytest.mark.parametrize("std", [0.5, 1e-4])
+def test_an_observation_reweighs_modes_that_lie_far_apart(tmp_path, std):
+    prior = {"data": write_table(tmp_path, two_modes(4000, 2), "abc"), "train": {"updates": 300}}
+    job = {"diffusion": {"prior": prior, "observation": {"value": {"a": 1.8}, "std": std}}}
+    out = run_job(tmp_path, job, "policy.train={epochs: 30, hidden: [16]}", "evaluate.paths=4000")
+    chances = [0.7, 0.3] * norm.pdf(1.8, [0, 2], np.hypot(1, std))
+    far = weights_of(out) @ (out["samples/x"][:, 1] > 6)
+    assert far == pytest.approx(chances[1] / chances.sum(), abs=0.05)
+    assert out["samples@log_evidence"] == pytest.approx(np.log(chances.sum()), abs=0.1)
+    assert out["samples@effective_size"] > 0.6 * 4000
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        np.random.default_rng(5).lognormal(0, 0.5, (3000, 1)),
+        np.random.default_rng(6).normal(size=(3000, 3)) * [1e-12, 1, 1e15] + [0, 1e9, 0],
+    ],
+    ids=["one skewed column", "wild scales"],
+)
+def test_odd_tables_keep_their_quantiles(tmp_path, rows):
+    prior = {"data": write_table(tmp_path, rows, "abc"[: rows.shape[1]]), "train": {"updates": 300}}
+    x = run_job(tmp_path, {"diffusion": {"prior": prior}}, "evaluate.paths=8000")["samples/x"]
+    for level in (0.05, 0.5, 0.95):
+        assert (x < np.quantile(rows, level, axis=0)).mean(0) == pytest.approx(level, abs=0.025)
+
+
+def brief_job(folder, tails):
+    """Light tails take the guided skip, and heavy ones the bent one and the adjoint."""
+    rows = heavy_rows(600) ** 3 if tails == "heavy" else two_modes(600, 2)
+    prior = {"data": write_table(folder, rows, "abc")}
+    seen = {"value": {"a": float(rows[0, 0])}, "std": float(rows[:, 0].std())}
+    return {"diffusion": {"prior": prior, "observation": seen}}
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize("tails", ["light", "heavy"])
+def test_a_learned_prior_and_its_control_have_the_same_bits_on_any_ranks(tmp_path, tails, ranks):
+    job = brief_job(tmp_path, tails)
+    whole = run_job(tmp_path, job, *BRIEF)
+    assert whole["prior/offset"].any() == (tails == "heavy")
+    assert whole["prior@components"] > 1
+    assert whole["prior/layer_0/weight"].any()
+    assert whole["actor/layer_1/weight"].any()
+    assert_same_bits(whole, run_job(tmp_path, job, *BRIEF, name="ranks.h5", ranks=ranks))
+
+
+@pytest.mark.parametrize("tails", ["light", "heavy"])
+def test_resuming_and_a_saved_prior_do_not_change_a_bit(tmp_path, tails):
+    job = brief_job(tmp_path, tails)
+    whole = run_job(tmp_path, job, *BRIEF)
+    attempts, command = 1, words(tmp_path / "job.yaml", tmp_path / "cut.h5", BRIEF)
+    while sit_briefly(command, 0.005 * attempts) == 75:
         attempts += 1
         assert attempts < 100
     assert attempts > 2
     assert_same_bits(whole, read(tmp_path / "cut.h5"))
-    saved = ["market=null", f"diffusion.prior={{file: {tmp_path}/out.h5}}"]
-    again = run_job(tmp_path, "stress", *BRIEF, *saved, name="again.h5")
+    saved = f"diffusion.prior={{file: {tmp_path}/out.h5}}"
+    again = run_job(tmp_path, job, *BRIEF, saved, name="again.h5")
     np.testing.assert_array_equal(whole["samples/x"], again["samples/x"])
+
+
+def test_the_stress_example_gives_its_fall(tmp_path):
+    out = run_job(tmp_path, "stress", *BRIEF)
+    assert out["samples/weighted_mean"].mean() == pytest.approx(-0.08, abs=0.002)
+    assert out["samples@effective_size"] > 0.5 * 1500
 
 
 @pytest.mark.parametrize(
@@ -229,16 +299,20 @@ def test_bad_jobs_are_refused(tmp_path, setting, message):
     assert not (tmp_path / "out.h5").exists()
 
 
-def test_a_damaged_prior_file_is_refused(learned, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("matrix", np.nan, "/prior/matrix is not finite"), ("covariances", -1, "positive definite")],
+)
+def test_a_damaged_prior_file_is_refused(learned, tmp_path, name, value, message):
     (tmp_path / "prior.h5").write_bytes((learned[0] / "out.h5").read_bytes())
     with h5py.File(tmp_path / "prior.h5", "r+") as file:
-        file["prior/matrix"][0, 0] = np.nan
+        file["prior"][name][0, 0] = value
     job = {"diffusion": {"prior": {"file": "prior.h5"}}}
-    assert "/prior/matrix is not finite" in run_job(tmp_path, job, status=2)["stderr"]
+    assert message in run_job(tmp_path, job, status=2)["stderr"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2, pytest.param(3, marks=FEW_ROWS)])
+@pytest.mark.parametrize("seed", range(4))
 def test_a_mixture_is_learned_from_its_draws(tmp_path, seed):
     random = np.random.default_rng(seed)
     prior_weights, means = np.array([0.1, 0.2, 0.3, 0.4]), random.normal(0, 0.8, (4, 8))
@@ -261,8 +335,6 @@ def test_a_mixture_is_learned_from_its_draws(tmp_path, seed):
     variation = abs(weights_of(out) @ softmax(logits, axis=1) - due).sum() / 2
     miss = (abs(out["samples/weighted_mean"] - due @ centres) / spread).max()
     print("mean", miss, "TV", variation, "share", out["samples@effective_size"] / 20000)
-    near = 1 / (softmax(norm.logpdf(y, rows @ a, noise)) ** 2).sum()
-    print("effective rows", near)
     assert miss < 0.1
     assert variation < 0.04
     assert out["samples@effective_size"] > 0.6 * 20000
@@ -270,7 +342,7 @@ def test_a_mixture_is_learned_from_its_draws(tmp_path, seed):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not PANEL.exists(), reason="needs the 20-stock daily panel")
-@pytest.mark.parametrize("seed", [1, 2, pytest.param(3, marks=LIGHT_TAILS)])
+@pytest.mark.parametrize("seed", range(4))
 def test_daily_returns_keep_their_tails(tmp_path, seed):
     seen = {"matrix": [[0.05] * 20], "value": [-0.04], "std": 0.0025}
     job = {"seed": seed, "market": {"history": {"prices": str(PANEL)}}}

@@ -18,24 +18,31 @@ typedef struct {
     const DenoisingSettings *settings;
     Net *net;
     NetPass pass, back; /* the target stands where the output's gradient will */
+    BasePass base;
+    DenoisingBlock block;
     Draws *draws;
-    float **noise_rows, *squares;
+    float **noise_rows, *squares, *base_squares;
     size_t picked[MAX_LANES]; /* each lane's row, among those of its use */
     float *averages;          /* for each snapshot */
 } PriorLearner;
 
-static Status create_prior_learner(Arena *arena, PriorLearner *learner) {
+static Status create_prior_learner(Arena *arena, const GaussianBase *base, PriorLearner *learner) {
     Net *net = learner->net;
+    TRY(base_pass_create(arena, base, &learner->base));
     TRY(net_pass_create(arena, net, &learner->pass));
     TRY(net_pass_create(arena, net, &learner->back));
     learner->back.value[0] = NULL;
     TRY(NEW(arena, learner->draws, 1));
     learner->draws->lanes = MAX_LANES;
     TRY(NEW(arena, learner->squares, MAX_LANES));
+    TRY(NEW(arena, learner->base_squares, MAX_LANES));
     TRY(NEW(arena, learner->noise_rows, net_outputs(net)));
     for (size_t j = 0; j < net_outputs(net); j++)
         learner->noise_rows[j] = learner->back.value[net->layers][j];
-    return OK;
+    learner->block = (DenoisingBlock){.dimension = net_outputs(net),
+                                      .input = learner->pass.value[0],
+                                      .target = learner->back.value[net->layers]};
+    return NEW(arena, learner->block.gaussian_squares, MAX_LANES);
 }
 
 /* Draws rows, times and noise, and runs the network on them. */
@@ -48,7 +55,7 @@ static void predict_block(PriorLearner *learner, RowUse use, size_t batch, size_
                            .item = (uint32_t)batch};
     size_t learned = set->rows - set->held_rows, first = use == ROWS_TO_LEARN ? 0 : learned;
     uint64_t choices = (use == ROWS_TO_LEARN ? learned : set->held_rows) * set->copies;
-    const float *points[MAX_LANES];
+    const float **points = learner->block.points;
     for (size_t l = 0; l < MAX_LANES; l += WORDS_A_DRAW) {
         philox4x32_ctr_t words = philox_words(stream, (uint32_t)(block * MAX_LANES + l), 1, 0);
         for (size_t i = 0; i < WORDS_A_DRAW; i++) {
@@ -60,11 +67,10 @@ static void predict_block(PriorLearner *learner, RowUse use, size_t batch, size_
             learner->draws->point[l + i] = (uint32_t)(block * MAX_LANES + l + i);
         }
     }
-    float offset = (float)philox_words(stream, (uint32_t)block, 2, 0).v[0] * 0x1p-32F;
+    learner->block.offset = (float)philox_words(stream, (uint32_t)block, 2, 0).v[0] * 0x1p-32F;
     learner->draws->stream = stream;
     SIMD(normals_draw)(learner->draws, set->dimension, learner->noise_rows);
-    FloatField *target = learner->back.value[net->layers];
-    SIMD(denoising_examples)(points, set->dimension, offset, target, learner->pass.value[0]);
+    SIMD(denoising_examples)(&learner->block, &learner->base);
     SIMD(net_forward)(net, &learner->pass, MAX_LANES);
 }
 
@@ -72,7 +78,7 @@ static void predict_block(PriorLearner *learner, RowUse use, size_t batch, size_
 static float compare_block(const PriorLearner *learner, float scale) {
     size_t last = learner->net->layers, d = learner->set->dimension;
     FloatField *output = learner->pass.value[last], *target = learner->back.value[last];
-    SIMD(denoising_residual)(output, d, scale, target, learner->squares);
+    SIMD(denoising_residual)(output, d, scale, target, learner->squares, learner->base_squares);
     float sum = 0;
     for (size_t l = 0; l < MAX_LANES; l++) sum += learner->squares[l];
     return sum;
@@ -126,44 +132,60 @@ static Status choose_average(Run *run, PriorLearner *learner, size_t count, size
     return OK;
 }
 
+/* Sums of squared errors. */
 typedef struct {
-    double draws, gain;
-} RowGain;
+    double draws, gaussian, base, network;
+} RowLoss;
+
+static void score_held_rows(PriorLearner *learner, RowLoss *rows) {
+    for (size_t block = 0; block < JUDGING_BLOCKS; block++) {
+        predict_block(learner, ROWS_TO_JUDGE, 0, block);
+        compare_block(learner, 1);
+        for (size_t l = 0; l < MAX_LANES; l++) {
+            RowLoss *row = &rows[learner->picked[l] / learner->set->copies];
+            row->draws++;
+            row->gaussian += learner->block.gaussian_squares[l];
+            row->base += learner->base_squares[l];
+            row->network += learner->squares[l];
+        }
+    }
+}
+
+static bool network_helps(const RowLoss *rows, size_t count) {
+    Moments gain = {0};
+    for (const RowLoss *row = rows; row < rows + count; row++)
+        if (row->draws > 0)
+            moments_merge(&gain, moments_of(&(double){(row->base - row->network) / row->draws}, 1));
+    return gain.mean > 2 * moments_error(gain);
+}
 
 static Status judge_fit(PriorLearner *learner, DenoisingFit *fit) {
     SCRATCH(scratch);
     const TrainingSet *set = learner->set;
-    FloatField *target = learner->back.value[learner->net->layers];
     double d = (double)set->dimension, draws = JUDGING_BLOCKS * MAX_LANES;
-    RowGain *rows = NULL;
+    RowLoss *rows = NULL;
     TRY(NEW(&scratch, rows, set->held_rows));
-    for (size_t block = 0; block < JUDGING_BLOCKS; block++) {
-        double gaussian[MAX_LANES] = {0};
-        predict_block(learner, ROWS_TO_JUDGE, 0, block);
-        for (size_t j = 0; j < set->dimension; j++)
-            for (size_t l = 0; l < MAX_LANES; l++) gaussian[l] += target[j][l] * target[j][l];
-        compare_block(learner, 1);
-        for (size_t l = 0; l < MAX_LANES; l++) {
-            RowGain *row = &rows[learner->picked[l] / set->copies];
-            row->draws++;
-            row->gain += (gaussian[l] - learner->squares[l]) / d;
-            fit->loss += learner->squares[l] / (d * draws);
-            fit->gaussian_loss += gaussian[l] / (d * draws);
-        }
-    }
+    score_held_rows(learner, rows);
+    bool helps = network_helps(rows, set->held_rows);
+    if (!helps) fit->updates = 0, net_flatten_output(learner->net);
     Moments gain = {0};
-    for (size_t i = 0; i < set->held_rows; i++)
-        if (rows[i].draws > 0)
-            moments_merge(&gain, moments_of(&(double){rows[i].gain / rows[i].draws}, 1));
+    for (const RowLoss *row = rows; row < rows + set->held_rows; row++) {
+        double loss = (helps ? row->network : row->base) / d, gaussian = row->gaussian / d;
+        fit->loss += loss / draws;
+        fit->gaussian_loss += gaussian / draws;
+        if (row->draws > 0)
+            moments_merge(&gain, moments_of(&(double){(gaussian - loss) / row->draws}, 1));
+    }
     fit->gain_se = moments_error(gain);
     return OK;
 }
 
 Status denoising_train(Run *run, const TrainingSet *set, const DenoisingSettings *settings,
-                       Net *net, DenoisingFit *fit) {
+                       NetworkPrior *prior, DenoisingFit *fit) {
     SCRATCH(scratch);
+    Net *net = &prior->net;
     PriorLearner learner = {.set = set, .settings = settings, .net = net};
-    TRY(shard_agree(create_prior_learner(&scratch, &learner)));
+    TRY(shard_agree(create_prior_learner(&scratch, &prior->base, &learner)));
     RandomStream stream = {
         .seed = settings->seed, .purpose = PURPOSE_INITIAL_WEIGHTS, .variant = 1};
     net_randomise(net, stream);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* The network learns from several steps of a block of paths at once, side by side: a sheet. */
-enum { STEPS_A_SHEET = MAX_LANES / SDE_LANES };
+enum { STEPS_A_SHEET = STEPS_A_FIELD };
 
 static const size_t UNUSED = SIZE_MAX;
 static const double FIRST_TEMPER = 0.01;
@@ -145,7 +145,9 @@ static Status create_matcher(Arena *arena, const Diffusion *model, Steerer *stee
     TRY(sde_create_steered(arena, model, steerer, true, &matcher->sde));
     matcher->steering = matcher->sde.steering.context;
     matcher->sde.steering.narrows = settings->skip;
-    if (settings->skip && settings->method != MATCH_LOG_VARIANCE)
+    if (settings->method == MATCH_LOG_VARIANCE)
+        matcher->sde.prior.keeps = matcher->sde.prior.network.keeps = false; /* it has no adjoint */
+    else if (settings->skip)
         TRY(NEW(arena, matcher->sde.shock_effects, model->steps * model->dimension));
     TRY(net_pass_create(arena, net, &matcher->pass));
     TRY(net_pass_create(arena, net, &matcher->back));

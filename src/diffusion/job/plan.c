@@ -16,7 +16,8 @@ static const double SEPARATION = 5;
  * the weights of a mixture's modes. */
 static const double SHARP = 30, VERY_SHARP = 3000;
 
-/* Where a quadratic fits worse, as it does a one-sided reward, the skip would cut off a tail. */
+/* Where a quadratic fits worse, the skip would mislead, unless the reward is all one-sided walls.
+ */
 static const double GREATEST_MISFIT = 0.1;
 
 enum { EPOCHS = 1000, EPOCHS_UNDER_A_NETWORK = 400 };
@@ -53,8 +54,8 @@ static const KeyGroup CHOICE_KEYS = KEY_GROUP("policy", policy_keys);
 static const Key train_keys[] = {
     {"seed", KEY_SEED, AT(train.seed), .help = "seed of training (default the job's)"},
     {"method", KEY_CHOICE, AT(train.method),
-     .help = "the loss (default lean; log_variance for separated modes, or a very sharp reward on "
-             "several)",
+     .help = "the loss (default lean; log_variance where modes may lie far apart, or under a very "
+             "sharp reward on several)",
      KEY_CHOICES("lean", "basic", "log_variance")},
     {"epochs", KEY_COUNT, AT(train.epochs),
      .help = "simulated batches (default 1000; 400 under a network prior)", .low = 1,
@@ -137,22 +138,36 @@ static Status choose_policy(DiffusionPlan *plan, bool must_train) {
     return kind <= STEER_EXACT ? job_default(job, paths[kind], "true") : OK;
 }
 
+/* The adjoint says little about the weights of modes that lie far apart, which a base learned in a
+ * flat chart may turn out to have. */
+static bool adjoint_misses_modes(const Diffusion *model, bool separated) {
+    return separated || (model->surrogate.narrowing > VERY_SHARP && model->components > 1) ||
+           (model->network.base.room > 1 && model->dimension == model->columns);
+}
+
+static bool skip_has_derivative(const Diffusion *model) {
+    return !model->network.base.room && model->dimension == model->columns &&
+           !model->surrogate.open_sides;
+}
+
 /* Tempering finds far modes, but cannot go with the skip, which a sharp reward needs more. */
 static Status choose_recipe(DiffusionPlan *plan) {
     Job *job = plan->job;
     const Diffusion *model = &plan->model;
+    const Surrogate *surrogate = &model->surrogate;
     const MatchingSettings *train = &plan->train;
     bool separated = diffusion_is_separated(model, SEPARATION);
-    bool sharp = model->surrogate.narrowing > SHARP;
-    bool hidden_weights =
-        separated || (model->surrogate.narrowing > VERY_SHARP && model->components > 1);
-    TRY(job_default(job, "policy.train.method", "%s", hidden_weights ? "log_variance" : "lean"));
+    bool sharp = surrogate->narrowing > SHARP;
+    bool walls = surrogate->rank && surrogate->open_sides == surrogate->rank;
+    TRY(job_default(job, "policy.train.method", "%s",
+                    adjoint_misses_modes(model, separated) ? "log_variance" : "lean"));
     TRY(job_default(job, "policy.train.epochs", "%d",
                     diffusion_has_network(model) ? EPOCHS_UNDER_A_NETWORK : EPOCHS));
     TRY(job_fill(job, &MATCHING_KEYS, plan));
     bool tempers = job_has(job, "policy.train.temper") ? train->temper > 0 : separated && !sharp;
-    TRY(job_default(job, "policy.train.skip", "%s",
-                    !tempers && model->surrogate.misfit <= GREATEST_MISFIT ? "true" : "false"));
+    bool skips = !tempers && (walls || surrogate->misfit <= GREATEST_MISFIT) &&
+                 (train->method != MATCH_BASIC || skip_has_derivative(model));
+    TRY(job_default(job, "policy.train.skip", "%s", skips ? "true" : "false"));
     TRY(job_fill(job, &MATCHING_KEYS, plan));
     return job_default(job, "policy.train.temper", "%s", separated && !train->skip ? "0.3" : "0");
 }
@@ -175,10 +190,10 @@ static Status load_training(DiffusionPlan *plan) {
     if (train->minibatches > train->regressed_steps)
         return JOB_FAIL(job, "policy.train.minibatches",
                         "these are more than the %zu regressed steps", train->regressed_steps);
-    if (train->skip && train->method == MATCH_BASIC && plan->model.dimension > plan->model.columns)
-        return JOB_FAIL(
-            job, "policy.train.method",
-            "basic needs the skip's derivative, which a prior with heavy tails lacks; use lean");
+    if (train->skip && train->method == MATCH_BASIC && !skip_has_derivative(&plan->model))
+        return JOB_FAIL(job, "policy.train.method",
+                        "basic needs the skip's derivative, which a learned prior or a one-sided "
+                        "reward lacks; use lean");
     if (train->skip && train->temper > 0)
         return JOB_FAIL(
             job, "policy.train.temper",

@@ -26,6 +26,7 @@ typedef struct {
     Labels coordinates; /* the data's columns */
     struct {
         double rows, held_rows; /* 0 for an imported network */
+        double components;      /* of its base */
         DenoisingFit losses;
         SeriesTails *tails;
     } fit; /* of a network prior to its table */

@@ -15,6 +15,7 @@ static const struct {
 } FIGURES[] = {
     {"rows", AT(rows)},
     {"held_out_rows", AT(held_rows)},
+    {"components", AT(components)},
     {"updates", AT(losses.updates)},
     {"loss", AT(losses.loss)},
     {"gaussian_loss", AT(losses.gaussian_loss)},
@@ -32,8 +33,24 @@ static Status write_figures(const DiffusionPlan *plan, Store *store) {
     return OK;
 }
 
+static Status define_base(const GaussianBase *base, Store *store) {
+    TRY(store_axis(store, "gaussian", base->room, NULL));
+    TRY(store_axis(store, "latent_2", base->dimension, NULL));
+    TRY(store_define(store, "prior/weights", STORE_FLOAT64, "gaussian"));
+    TRY(store_define(store, "prior/means", STORE_FLOAT64, "gaussian,latent"));
+    return store_define(store, "prior/covariances", STORE_FLOAT64, "gaussian,latent,latent_2");
+}
+
+static Status write_base(const GaussianBase *base, Store *store) {
+    size_t d = base->dimension;
+    TRY(store_write(store, "prior/weights", base->room, base->weights));
+    TRY(store_write(store, "prior/means", base->room * d, base->means));
+    return store_write(store, "prior/covariances", base->room * d * d, base->covariances);
+}
+
 Status prior_file_write(const DiffusionPlan *plan, Store *store) {
     TRY(net_write(store, "prior", &plan->model.network.net));
+    if (plan->model.network.base.room) TRY(write_base(&plan->model.network.base, store));
     if (!plan->fit.tails) return OK;
     TRY(store_write(store, "prior/tails", count_tails(plan), plan->fit.tails[0][0]));
     return write_figures(plan, store);
@@ -69,6 +86,7 @@ Status prior_file_define(const DiffusionPlan *plan, Store *store) {
         TRY(store_set_number(store, "prior", "b0", model->process.b0));
         TRY(store_set_number(store, "prior", "b1", model->process.b1));
     }
+    if (prior->base.room) TRY(define_base(&prior->base, store));
     if (plan->fit.tails) TRY(define_fit(plan, store));
     return plan->table.rows ? OK : prior_file_write(plan, store);
 }
@@ -103,12 +121,10 @@ static Status read_process(Store *store, Diffusion *model) {
     return FAIL(BAD_INPUT, "%s: the rates b0 and b1 of /prior must be positive", store_path(store));
 }
 
-static Status read_finite(Arena *arena, Store *store, const char *name, size_t count,
-                          double **values) {
-    TRY(NEW(arena, *values, count));
-    TRY(store_read(store, name, count, *values));
+static Status read_finite(Store *store, const char *name, size_t count, double *values) {
+    TRY(store_read(store, name, count, values));
     for (size_t i = 0; i < count; i++)
-        if (!isfinite((*values)[i]))
+        if (!isfinite(values[i]))
             return FAIL(BAD_INPUT, "%s: /%s is not finite", store_path(store), name);
     return OK;
 }
@@ -125,9 +141,12 @@ static Status read_chart(Arena *arena, Store *store, DiffusionPlan *plan) {
                     "%s: the network maps %zu values to %zu, which does not fit %zu columns (at "
                     "most %d) and %d features of time",
                     store_path(store), prior->net.width[0], d, columns, MAX_COLUMNS, TIME_FEATURES);
-    TRY(read_finite(arena, store, "prior/centre", columns, &prior->chart.centre));
-    TRY(read_finite(arena, store, "prior/offset", d, &prior->chart.offset));
-    TRY(read_finite(arena, store, "prior/matrix", (columns + 1) * d, &prior->chart.matrix));
+    TRY(NEW(arena, prior->chart.centre, columns));
+    TRY(NEW(arena, prior->chart.offset, d));
+    TRY(NEW(arena, prior->chart.matrix, (columns + 1) * d));
+    TRY(read_finite(store, "prior/centre", columns, prior->chart.centre));
+    TRY(read_finite(store, "prior/offset", d, prior->chart.offset));
+    TRY(read_finite(store, "prior/matrix", (columns + 1) * d, prior->chart.matrix));
     for (size_t j = 0; d == columns && j < d; j++)
         if (prior->chart.offset[j] != 0 || prior->chart.matrix[columns * d + j] != 0)
             return FAIL(BAD_INPUT,
@@ -137,6 +156,26 @@ static Status read_chart(Arena *arena, Store *store, DiffusionPlan *plan) {
     TRY(store_read_labels(store, arena, "prior/coordinate", columns, &names));
     plan->coordinates = (Labels){names, columns, "column"};
     return OK;
+}
+
+static Status read_base(Arena *arena, Store *store, Diffusion *model) {
+    SCRATCH(scratch);
+    GaussianBase *base = &model->network.base;
+    BasePass pass;
+    Shape shape;
+    TRY(store_shape(store, "prior/weights", &shape));
+    size_t room = shape.count, d = net_outputs(&model->network.net);
+    if (room > MAX_BASE_COMPONENTS || model->process.kind != PROCESS_COSINE ||
+        model->network.predicts != PREDICTS_RESIDUAL)
+        return FAIL(BAD_INPUT,
+                    "%s: /prior may have up to %d Gaussians, and only beside a residual under the "
+                    "cosine process",
+                    store_path(store), MAX_BASE_COMPONENTS);
+    TRY(base_create(arena, room, d, base));
+    TRY(read_finite(store, "prior/weights", room, base->weights));
+    TRY(read_finite(store, "prior/means", room * d, base->means));
+    TRY(read_finite(store, "prior/covariances", room * d * d, base->covariances));
+    return base_pass_create(&scratch, base, &pass); /* which checks the covariances */
 }
 
 Status prior_file_read(Arena *arena, const char *path, DiffusionPlan *plan) {
@@ -153,6 +192,7 @@ Status prior_file_read(Arena *arena, const char *path, DiffusionPlan *plan) {
     TRY(net_read(arena, store, "prior", &plan->model.network.net));
     TRY(read_process(store, &plan->model));
     TRY(read_chart(arena, store, plan));
+    if (store_has(store, "prior/weights")) TRY(read_base(arena, store, &plan->model));
     if (!store_has(store, "prior/tails")) return OK;
     for (size_t i = 0; i < LENGTH(FIGURES); i++)
         TRY(store_get_number(store, "prior", FIGURES[i].name,

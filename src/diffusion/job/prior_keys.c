@@ -9,6 +9,9 @@
 enum { LEAST_ROWS = 40, ROWS_A_COLUMN = 3, LEAST_HELD_ROWS = 5 };
 enum { UPDATES_A_ROW = 4, LEAST_UPDATES = 4000, MOST_UPDATES = 20000 };
 
+/* A base of this many axes in all costs about as much as the usual network. */
+enum { USUAL_COMPONENTS = 8, USUAL_AXES = 256 };
+
 static const Key prior_keys[] = {
     {"means", KEY_DATA, .help = "of a mixture: a row for each component"},
     {"weights", KEY_DATA, .help = "of the components (default equal)"},
@@ -24,6 +27,9 @@ const KeyGroup DIFFUSION_PRIOR_KEYS = KEY_GROUP("diffusion.prior", prior_keys);
 
 static const Key denoising_keys[] = {
     {"seed", KEY_SEED, AT(seed), .help = "of the holdout and of training (default the job's)"},
+    {"components", KEY_COUNT, AT(components),
+     .help = "most Gaussians under the network (default 8; fewer above 32 columns)", .low = 1,
+     .high = MAX_BASE_COMPONENTS},
     {"updates", KEY_COUNT, AT(updates), .help = "of Adam (default 4 a row, from 4000 to 20000)",
      .low = 1, .high = MAX_EPOCHS},
     {"batch", KEY_COUNT, AT(batch), "256", "rows an update, a multiple of 128", .low = MAX_LANES,
@@ -162,6 +168,8 @@ static Status plan_learning(Arena *arena, DiffusionPlan *plan, const char *sourc
     size_t updates = size_min(size_max(UPDATES_A_ROW * set->rows, LEAST_UPDATES), MOST_UPDATES);
     TRY(job_default(job, "diffusion.prior.train.seed", "%ju", (uintmax_t)plan->seed));
     TRY(job_default(job, "diffusion.prior.train.updates", "%zu", updates));
+    TRY(job_default(job, "diffusion.prior.train.components", "%zu",
+                    size_min(USUAL_COMPONENTS, USUAL_AXES / set->columns)));
     TRY(job_fill(job, &DIFFUSION_DENOISING_KEYS, train));
     if (train->batch % MAX_LANES)
         return JOB_FAIL(job, "diffusion.prior.train.batch", "must be a multiple of %d, such as %zu",
@@ -174,7 +182,9 @@ static Status plan_learning(Arena *arena, DiffusionPlan *plan, const char *sourc
     plan->model.process.kind = PROCESS_COSINE;
     plan->fit.rows = (double)set->rows;
     plan->fit.held_rows = (double)set->held_rows;
+    plan->fit.components = NAN;
     plan->fit.losses = (DenoisingFit){NAN, NAN, NAN, NAN};
+    TRY(base_create(arena, train->components, set->dimension, &prior->base));
     TRY(NEW(arena, plan->fit.tails, set->columns + 1));
     return NEW(arena, prior->net.parameters, net_size(&prior->net));
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     const Diffusion *model;
-    SdeLanes *curvature, *along; /* a row a direction */
+    SdeLanes *curvature, *along; /* a row a direction; one with an open side narrows no shock */
     SdeLanes *directions;        /* rank x dimension rows; null unless they are bent */
     SdeLanes *levels;            /* a row a direction */
     SdeLanes *move, *point;      /* a row a coordinate */

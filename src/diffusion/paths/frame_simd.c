@@ -49,14 +49,20 @@ void SIMD(frame_spread)(const RewardFrame *frame, SdeLanes *along, SdeLanes *out
         lanes_add(d, 1, *(LaneValues *)along[i], frame->directions + i * d, out);
 }
 
+/* tilt l - q y along direction i, which never pulls back from an open side. */
+INLINE Doubles slope_at(const Surrogate *surrogate, size_t i, double tilt, Doubles y) {
+    Doubles slope = tilt * surrogate->slope[i] - surrogate->curvature[i] * y;
+    return doubles_select((Longs)(surrogate->open[i] * slope < 0), doubles_of(0), slope);
+}
+
 void SIMD(frame_pull)(const RewardFrame *frame, double left, double scale, double tilt,
                       SdeLanes *z) {
     const Surrogate *surrogate = &frame->model->surrogate;
     SIMD(frame_project)(frame, z);
     for (size_t i = 0; i < surrogate->rank; i++) {
-        double q = surrogate->curvature[i], gain = scale / (1 + q * left);
-        double slope = tilt * surrogate->slope[i];
-        EACH_PART(v) PART(frame->along[i], v) = gain * (slope - q * PART(frame->along[i], v));
+        double gain = scale / (1 + surrogate->curvature[i] * left);
+        EACH_PART(v)
+        PART(frame->along[i], v) = gain * slope_at(surrogate, i, tilt, PART(frame->along[i], v));
     }
     SIMD(frame_spread)(frame, frame->along, z);
     for (size_t j = 0; j < frame->model->dimension; j++) {
@@ -108,8 +114,8 @@ static void solve_tangent(const RewardFrame *frame, double left) {
         EACH_PART(v) {
             Doubles length = doubles_sqrt(square.part[v]), inverse = 1 / length;
             Doubles y = PART(frame->levels[i], v) + step.part[v], curvature = q * square.part[v];
-            PART(frame->curvature[i], v) = curvature;
-            step.part[v] = left * length * (surrogate->slope[i] - q * y) / (1 + left * curvature);
+            PART(frame->curvature[i], v) = surrogate->open[i] != 0 ? doubles_of(0) : curvature;
+            step.part[v] = left * length * slope_at(surrogate, i, 1, y) / (1 + left * curvature);
             for (size_t j = 0; j < d; j++) PART(own[j], v) *= inverse;
         }
         lanes_add(d, 1, step, own, frame->move);

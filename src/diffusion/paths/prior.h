@@ -2,7 +2,10 @@
  * components of variance 1. For a mixture, m is the mean mu of the component that x came from. */
 #pragma once
 
+#include "diffusion/paths/base_pass.h"
 #include "diffusion/paths/timed_net.h"
+
+enum { STEPS_A_FIELD = MAX_LANES / SDE_LANES };
 
 typedef struct PriorWork PriorWork;
 
@@ -17,6 +20,8 @@ struct PriorWork {
     bool keeps;
     SdeLanes *shares, *scores; /* a mixture's: a row a component */
     TimedNet network;
+    BasePass base;
+    FloatField *base_terms; /* those of STEPS_A_FIELD steps lie side by side */
 };
 
 Status prior_work_create(Arena *arena, const Diffusion *model, bool keeps, PriorWork *work);

@@ -36,20 +36,39 @@ static OutputScale output_scale(const Diffusion *model, size_t k) {
     }
 }
 
-static void rescale(const Diffusion *model, size_t k, SdeLanes *in, SdeLanes *out) {
-    OutputScale scale = output_scale(model, k);
-    for (size_t j = 0, d = model->dimension; j < d; j++)
+/* From the network's output, and its base's, to m. */
+static void rescale(const PriorWork *work, size_t k, SdeLanes *in, SdeLanes *out) {
+    OutputScale scale = output_scale(work->model, k);
+    FloatField *base = work->base.components ? work->base.out : NULL;
+    for (size_t j = 0, d = work->model->dimension; j < d; j++)
         EACH_DOUBLES (l, SDE_LANES)
             DOUBLES(out[j], l) =
-                scale.on_output * DOUBLES(out[j], l) + scale.on_state * DOUBLES(in[j], l);
+                scale.on_output * DOUBLES(out[j], l) +
+                (base ? doubles_load(base[j] + l) : scale.on_state * DOUBLES(in[j], l));
 }
 
+/* Sets the base's time, and returns the place of its terms. */
+static FloatField *base_at(const PriorWork *work, size_t k) {
+    size_t step = work->keeps ? k : 0, first = step / STEPS_A_FIELD * base_pass_rows(&work->base);
+    const TimeNode *node = &work->model->nodes[k];
+    base_pass_set_time(&work->base, node->alpha, node->beta, SDE_LANES);
+    return (FloatField *)&work->base_terms[first][step % STEPS_A_FIELD * SDE_LANES];
+}
+
+/* In both of these, the base reads the float32 copy that the network has made of its argument. */
 void SIMD(prior_denoise_network)(const PriorWork *work, size_t k, SdeLanes *x, SdeLanes *out) {
-    SIMD(timed_net_apply)(&work->network, k, x, out);
-    rescale(work->model, k, x, out);
+    const TimedNet *timed = &work->network;
+    SIMD(timed_net_apply)(timed, k, x, out);
+    if (work->base.components)
+        SIMD(base_denoise)(&work->base, timed->pass.value[0], SDE_LANES, base_at(work, k));
+    rescale(work, k, x, out);
 }
 
 void SIMD(prior_pull_back_network)(const PriorWork *work, size_t k, SdeLanes *z, SdeLanes *out) {
-    SIMD(timed_net_pull_back)(&work->network, k, z, out);
-    rescale(work->model, k, z, out);
+    const TimedNet *timed = &work->network;
+    FloatField *narrowed = timed->back.value[timed->net->layers];
+    SIMD(timed_net_pull_back)(timed, k, z, out);
+    if (work->base.components)
+        SIMD(base_pull_back)(&work->base, base_at(work, k), narrowed, SDE_LANES);
+    rescale(work, k, z, out);
 }

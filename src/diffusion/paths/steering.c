@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A curvature past which rounding could leave a variance negative. */
+static const double SHARPEST_GUIDE = 1e12;
+
 /* log sum_i exp(logits_i) */
 static double log_total(SdeLanes *logits, size_t count, size_t lane) {
     double largest = -INFINITY, sum = 0;
@@ -52,6 +55,28 @@ static void start_from_posterior(void *context, const Sde *sde, const double *un
                     sde->states, 1);
 }
 
+/* Unless the chart bends or a side is open, a base times the surrogate is a mixture of Gaussians.
+ */
+static Status create_guide(Arena *arena, const Diffusion *model, BasePass *guide) {
+    SCRATCH(scratch);
+    const Surrogate *surrogate = &model->surrogate;
+    const GaussianBase *base = &model->network.base;
+    size_t d = model->dimension;
+    if (!base_components(base) || d > model->columns || surrogate->open_sides ||
+        model->process.noise != NOISE_MEMORYLESS)
+        return OK;
+    GaussianBase tilted;
+    TRY(base_create(&scratch, base->room, d, &tilted));
+    base_copy(base, &tilted);
+    base_tilt(&tilted, surrogate->rest, 1, 0);
+    for (size_t i = 0; i < surrogate->rank; i++) {
+        double share = fmin(1, SHARPEST_GUIDE / surrogate->curvature[i]);
+        base_tilt(&tilted, surrogate->directions + i * d, share * surrogate->slope[i],
+                  share * surrogate->curvature[i]);
+    }
+    return base_pass_create(arena, &tilted, guide);
+}
+
 Status sde_create_steered(Arena *arena, const Diffusion *model, const Steerer *steerer, bool keeps,
                           Sde *sde) {
     SteeringWork *work = NULL;
@@ -67,8 +92,10 @@ Status sde_create_steered(Arena *arena, const Diffusion *model, const Steerer *s
     if (steerer->kind == STEER_TRAIN || steerer->kind == STEER_FILE) {
         steering->act = SIMD(steering_network);
         steering->pull_back = SIMD(steering_pull_back);
-        if (steerer->skip)
+        if (steerer->skip) {
             TRY(NEW(arena, work->skips, (keeps ? model->steps : 1) * model->dimension));
+            TRY(create_guide(arena, model, &work->guide));
+        }
         return timed_net_create(arena, model, &steerer->net, false, &work->network);
     }
     steering->act = steerer->kind == STEER_EXACT ? SIMD(steering_exact) : SIMD(steering_guidance);

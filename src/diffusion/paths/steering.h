@@ -23,7 +23,8 @@ Status sde_create_steered(Arena *arena, const Diffusion *model, const Steerer *s
 typedef struct {
     const Steerer *steerer;
     TimedNet network;
-    SdeLanes *skips;             /* a row a coordinate, for each step if the paths keep them */
+    BasePass guide;  /* a learned prior's base times the surrogate; it may have no components */
+    SdeLanes *skips; /* a row a coordinate, for each step if the paths keep them */
     SdeLanes *first, *second;    /* a row a coordinate */
     double *precision, *squares; /* a coordinate, and a component */
 } SteeringWork;

@@ -33,12 +33,36 @@ static void find_skip(const Sde *sde, size_t k, SdeLanes *out) {
         SIMD(frame_pull)(&sde->frame, node->left, scale, 1, out);
 }
 
+/* Under a base, with b its share of m and b* the guide's, the optimal control for the base alone is
+ * pull (b* - b) / (h sigma). That knows the weights of the modes, which the adjoint says little of.
+ * Only the rest, m - b, is then taken to stay as it is. */
+static void find_guided_skip(const SteeringWork *work, const Sde *sde, size_t k, SdeLanes *out) {
+    const TimeNode *node = &sde->model->nodes[k];
+    const BasePass *guide = &work->guide;
+    FloatField *base = sde->prior.base.out;
+    size_t d = sde->model->dimension;
+    double reach = reach_of_mean(sde->model, k), gain = node->pull / (node->step * node->sigma);
+    base_pass_set_time(guide, node->alpha, node->beta, SDE_LANES);
+    SIMD(base_denoise)(guide, work->network.pass.value[0], SDE_LANES, guide->rows);
+    for (size_t j = 0; j < d; j++)
+        EACH_DOUBLES (l, SDE_LANES)
+            DOUBLES(out[j], l) = reach * (DOUBLES(sde->mean[j], l) - doubles_load(base[j] + l));
+    SIMD(frame_pull)(&sde->frame, node->left, node->sigma * node[1].reach, 0, out);
+    for (size_t j = 0; j < d; j++)
+        EACH_DOUBLES (l, SDE_LANES)
+            DOUBLES(out[j], l) +=
+                gain * (doubles_load(guide->out[j] + l) - doubles_load(base[j] + l));
+}
+
 void SIMD(steering_network)(void *context, const Sde *sde, size_t k) {
     const SteeringWork *work = context;
     SIMD(timed_net_apply)(&work->network, k, sde_state(sde, k), sde->control);
     if (!work->steerer->skip) return;
     SdeLanes *skip = work->skips + (sde->keeps ? k * sde->model->dimension : 0);
-    find_skip(sde, k, skip);
+    if (work->guide.components)
+        find_guided_skip(work, sde, k, skip);
+    else
+        find_skip(sde, k, skip);
     combine(sde->model->dimension, 1, sde->control, 1, skip, 0, skip);
 }
 

@@ -1,6 +1,7 @@
 /* From a table to coordinates that a small network can learn. The rows are whitened to y. A network
  * leaves the tails of y too thin, so where they are heavy it learns a row's size apart from its
- * direction: s = log((1 + |y|^2) / (1 + d)) / 2 plus jitter, and z = whiten(y exp(-s), s). */
+ * direction: s = log((1 + q) / (1 + d)) / 2 plus jitter, and z = whiten(y exp(-s), s). The square q
+ * is mostly |y|^2, and partly that of the row in its columns' own deviations. */
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -11,6 +12,9 @@
 /* Of mean |y|^4 to a Gaussian's. */
 static const double HEAVY_TAILS = 1.5;
 
+/* That part. A move of all columns together, as in a crash, is only one coordinate of y. */
+static const double PLAIN_SHARE = 0.25;
+
 /* The least share of a column's variance that the columns before it must leave unexplained. */
 static const double LEAST_OWN_VARIANCE = 1e-10;
 
@@ -19,7 +23,7 @@ enum { MOST_COPIES = 16, ENOUGH_POINTS = 40000 };
 /* Rows, of which the first `fitted` decide the mean and the covariance's lower factor. */
 typedef struct {
     size_t rows, fitted, width;
-    double *values, *mean, *factor;
+    double *values, *mean, *variance, *factor;
 } Whitening;
 
 static Status find_covariance(Arena *arena, Whitening *table) {
@@ -41,8 +45,9 @@ static Status find_covariance(Arena *arena, Whitening *table) {
 /* In place: y = factor^-1 (x - mean). A column past `named` is the size. */
 static Status whiten(Arena *arena, char *const *names, size_t named, Whitening *table) {
     size_t d = table->width;
-    double variance[MAX_COLUMNS + 1];
     TRY(find_covariance(arena, table));
+    TRY(NEW(arena, table->variance, d));
+    double *variance = table->variance;
     for (size_t j = 0; j < d; j++) {
         variance[j] = table->factor[j * d + j];
         if (!isnormal(variance[j]))
@@ -74,17 +79,25 @@ static bool has_heavy_tails(const Whitening *table) {
     return sum / (double)table->fitted > HEAVY_TAILS * d * (d + 2);
 }
 
+/* `raw` is the row before whitening. */
+static double row_size(const Whitening *table, size_t row, const double *raw) {
+    double square = (1 - PLAIN_SHARE) * row_square(table, row);
+    for (size_t j = 0; j < table->width; j++)
+        square += PLAIN_SHARE * pow(raw[j] - table->mean[j], 2) / table->variance[j];
+    return log((1 + square) / (double)(1 + table->width)) / 2;
+}
+
 /* Without the jitter, of variance 1 / (2 d), the rows would lie on a surface. */
-static Status split_size(Arena *arena, uint64_t seed, const Whitening *plain, size_t copies,
-                         Whitening *split) {
-    size_t d = plain->width;
+static Status split_size(Arena *arena, uint64_t seed, const TrainingSet *set,
+                         const Whitening *plain, Whitening *split) {
+    size_t d = plain->width, copies = set->copies;
     RandomStream stream = {.seed = seed, .purpose = PURPOSE_SHUFFLE, .variant = 2};
     *split =
         (Whitening){.rows = plain->rows * copies, .fitted = plain->fitted * copies, .width = d + 1};
     TRY(NEW(arena, split->values, split->rows * split->width));
     for (size_t i = 0; i < split->rows; i++) {
         double *row = split->values + i * split->width;
-        row[d] = log((1 + row_square(plain, i / copies)) / (double)(1 + d)) / 2 +
+        row[d] = row_size(plain, i / copies, set->values + i / copies * d) +
                  random_normal(stream, i) / sqrt(2 * (double)d);
         double shrink = exp(-row[d]);
         for (size_t j = 0; j < d; j++) row[j] = shrink * plain->values[i / copies * d + j];
@@ -131,7 +144,7 @@ Status chart_fit(Arena *arena, uint64_t seed, char *const *names, TrainingSet *s
     bool heavy = has_heavy_tails(&plain);
     set->copies = heavy ? size_min(MOST_COPIES, divide_up(ENOUGH_POINTS, set->rows)) : 1;
     if (heavy) {
-        TRY(split_size(&scratch, seed, &plain, set->copies, &split));
+        TRY(split_size(&scratch, seed, set, &plain, &split));
         TRY(whiten(&scratch, names, d, &split));
     }
     const Whitening *last = heavy ? &split : &plain;

@@ -53,6 +53,8 @@ typedef struct {
     size_t rank;
     double *directions; /* rank x dimension */
     double *curvature, *slope, *rest;
+    double *open; /* of a direction: 1 or -1 if, past its peak on that side, it is flat; else 0 */
+    size_t open_sides;
     double narrowing; /* the prior's variance over the posterior's, where that is greatest */
     double misfit;    /* the share of the variance of the reward's gradient that it leaves */
 } Surrogate;

@@ -4,6 +4,7 @@
 
 #include "core/net/net.h"
 #include "core/random/random.h"
+#include "diffusion/prior/base.h"
 
 enum { MAX_COLUMNS = 256 };
 
@@ -25,7 +26,8 @@ typedef struct {
 } DataChart;
 
 typedef struct {
-    Net net; /* no layers if the prior is a mixture */
+    Net net;           /* no layers if the prior is a mixture */
+    GaussianBase base; /* no room if the network was imported */
     Prediction predicts;
     DataChart chart;
 } NetworkPrior;

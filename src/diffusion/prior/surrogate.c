@@ -28,7 +28,7 @@ typedef struct {
     double *centre, *spread;             /* of the posterior; the deviations are along the basis */
     double *normals, *draws, *gradients; /* points x dimension */
     double *product, *slope;
-    double misfit;
+    double misfit, *open; /* as in a Surrogate, along the basis */
     RewardWork reward;
     SdeLanes *block;
 } SurrogateFit;
@@ -157,6 +157,27 @@ static void regress(SurrogateFit *fit, double share) {
     }
 }
 
+/* A smooth wall looks like a quadratic from close by. So this looks far out along direction j, both
+ * ways, for a reward that is all but flat where the quadratic falls. Returns that way's sign, or 0.
+ */
+static double open_side(SurrogateFit *fit, size_t j) {
+    static const double DEVIATIONS = 10, FLAT = 0.1;
+    size_t d = fit->dimension;
+    const double *u = fit->basis + j * d;
+    SdeLanes *x = fit->block, *gradient = x + d, *value = gradient + d;
+    double reach[] = {DEVIATIONS * fit->spread[j], -DEVIATIONS * fit->spread[j]};
+    for (size_t i = 0; i < d; i++)
+        for (size_t l = 0; l < SDE_LANES; l++) x[i][l] = fit->centre[i] + reach[l % 2] * u[i];
+    SIMD(reward_evaluate)(&fit->reward, x, *value, gradient);
+    for (size_t l = 0; l < 2; l++) {
+        double fitted = cblas_ddot((int)d, u, 1, fit->linear, 1) -
+                        fit->curvature[j] * cblas_ddot((int)d, u, 1, *x + l, SDE_LANES);
+        double found = cblas_ddot((int)d, u, 1, *gradient + l, SDE_LANES);
+        if (fitted * reach[l] < 0 && found / fitted < FLAT) return copysign(1, reach[l]);
+    }
+    return 0;
+}
+
 /* The fit leaves out the bend of a network's chart, which each path's frame puts back. */
 static Status flatten_chart(Arena *arena, const Diffusion *model, Diffusion **flat) {
     TRY(NEW(arena, *flat, 1));
@@ -191,7 +212,9 @@ static Status fit_formula(Arena *arena, const Diffusion *model, SurrogateFit *fi
         TRY(find_gradients(fit));
         regress(fit, DAMPING);
     }
-    return find_posterior(fit);
+    TRY(find_posterior(fit));
+    for (size_t j = 0; j < d; j++) fit->open[j] = open_side(fit, j);
+    return OK;
 }
 
 static Status keep_directions(Arena *arena, const SurrogateFit *fit, double least,
@@ -202,6 +225,7 @@ static Status keep_directions(Arena *arena, const SurrogateFit *fit, double leas
     TRY(NEW(arena, surrogate->curvature, d));
     TRY(NEW(arena, surrogate->slope, d));
     TRY(NEW(arena, surrogate->rest, d));
+    TRY(NEW(arena, surrogate->open, d));
     for (size_t j = 0; j < d; j++) {
         const double *u = fit->basis + j * d;
         double q = fit->curvature[j], slope = cblas_ddot((int)d, u, 1, fit->linear, 1);
@@ -212,6 +236,8 @@ static Status keep_directions(Arena *arena, const SurrogateFit *fit, double leas
         }
         memcpy(surrogate->directions + surrogate->rank * d, u, d * sizeof(double));
         surrogate->curvature[surrogate->rank] = q;
+        surrogate->open[surrogate->rank] = fit->open[j];
+        surrogate->open_sides += fit->open[j] != 0;
         surrogate->slope[surrogate->rank++] = slope;
     }
     return OK;
@@ -224,6 +250,7 @@ Status diffusion_fit_surrogate(Arena *arena, Diffusion *model) {
     TRY(NEW(&scratch, fit.basis, d * d));
     TRY(NEW(&scratch, fit.curvature, d));
     TRY(NEW(&scratch, fit.centre, d));
+    TRY(NEW(&scratch, fit.open, d));
     TRY(model->graph ? fit_formula(&scratch, model, &fit) : diagonalise(&fit));
     double variance = diffusion_node_at(model, model->process.stop).variance;
     double effect = model->graph ? LEAST_FITTED_EFFECT : LEAST_EXACT_EFFECT;

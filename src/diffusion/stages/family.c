@@ -124,9 +124,12 @@ static Status load(Session *session) {
 
 static Status share_network(Arena *arena, DiffusionPlan *plan) {
     NetworkPrior *prior = &plan->model.network;
+    GaussianBase *base = &prior->base;
     TrainingSet *set = &plan->table;
     size_t columns = plan->model.columns;
     TRY(SHARE(arena, prior->net.parameters, net_size(&prior->net)));
+    TRY(SHARE(arena, base->weights, base_size(base)));
+    if (base->room) *base = base_in_block(base->room, base->dimension, base->weights);
     TRY(SHARE(arena, prior->chart.matrix, (columns + 1) * plan->model.dimension));
     TRY(SHARE(arena, prior->chart.offset, plan->model.dimension));
     TRY(SHARE(arena, prior->chart.centre, columns));

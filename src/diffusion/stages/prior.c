@@ -1,6 +1,7 @@
 /* The stage that learns a prior from a table, and measures its fit. */
 #include <math.h>
 
+#include "diffusion/estimate/base_fit.h"
 #include "diffusion/stages/stages.h"
 
 static bool wanted(const Session *session) {
@@ -18,7 +19,7 @@ static Status estimate(Session *session) {
     session->cost.rank_bytes += 4 * (double)(set->rows * set->copies * set->dimension) +
                                 16 * (double)((set->rows + paths) * set->columns) +
                                 SNAPSHOT_BYTES * weights;
-    session->cost.file_bytes += 4 * weights;
+    session->cost.file_bytes += 4 * weights + 8 * (double)base_size(&plan->model.network.base);
     double learning = 4 * (double)plan->denoising.updates * (double)plan->denoising.batch;
     return diffusion_add_cost(session, (Steerer){.kind = STEER_NONE},
                               learning + (double)(paths * plan->model.steps));
@@ -27,7 +28,9 @@ static Status estimate(Session *session) {
 static Status run(Session *session) {
     DiffusionPlan *plan = session->context;
     Diffusion *model = &plan->model;
-    TRY(denoising_train(session->run, &plan->table, &plan->denoising, &model->network.net,
+    TRY(base_fit(session->run, &plan->table, &model->network));
+    plan->fit.components = (double)size_max(1, base_components(&model->network.base));
+    TRY(denoising_train(session->run, &plan->table, &plan->denoising, &model->network,
                         &plan->fit.losses));
     plan->path_steps += tails_paths(model->columns) * model->steps;
     return tails_measure(session->run, model, &plan->table, plan->denoising.seed, plan->fit.tails);
@@ -62,6 +65,7 @@ static Status summarise_tails(FILE *out, Store *store) {
 static Status summarise(Session *session) {
     static const Caption figures[] = {{"Prior's rows", "rows"},
                                       {"  held out", "held_out_rows"},
+                                      {"Gaussians in its base", "components"},
                                       {"Held-out loss", "loss"},
                                       {"  a Gaussian's", "gaussian_loss"},
                                       {"  error of the difference", "gain_se"}};
@@ -74,7 +78,7 @@ static Status summarise(Session *session) {
     TRY(summary_add_figures(out, session->store, "prior", figures, LENGTH(figures)));
     TRY(store_get_number(session->store, "prior", "updates", &updates));
     if (updates == 0)
-        fprintf(out, "Learning did not help on the held-out rows, so the network was left out.\n");
+        fprintf(out, "The network did not help on the held-out rows, so the prior is its base.\n");
     return summarise_tails(out, session->store);
 }
 
