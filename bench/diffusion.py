@@ -4,7 +4,7 @@
     ENV/bin/python bench/diffusion.py [CASE...] [--share 0.1]
 
 Costate's CPU time is that of the whole `train` command. JAX's leaves out import, compilation and
-the preparation of the data. The learned prior is of a simulated table with heavy tails.
+the preparation of the data. The learned priors are of simulated tables.
 """
 
 import argparse
@@ -25,9 +25,9 @@ import jax
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
-MIXTURES = {"four_modes": 1000, "sixteen_dimensions": 2000}
-ROWS, COLUMNS, UPDATES, EPOCHS, FALL, NOISE = 8000, 20, 20000, 400, -0.04, 0.0025
-BLOCK = 512
+MIXTURES = {"four_modes": 1000, "sixteen_dimensions": 2000, "random_mixture": 1000}  # epochs
+TABLES = {"heavy_20": (8000, 20, True), "light_7": (3000, 7, False), "heavy_45": (2500, 45, True)}
+EPOCHS, FALL, NOISE, BLOCK, PATIENCE = 400, -0.04, 0.0025, 512, 3
 
 
 class Bench:
@@ -68,44 +68,64 @@ class Bench:
             float(model.reward(rival.simulate(model, net, skip, self.key, BLOCK * 8)[0]))
             for net in (read_layers(result["actor"]), layers)
         ]
-        name = f"{name}, {'with' if skip else 'without'} the skip"
+        name = f"{name}, control {'with' if skip else 'without'} the skip"
         show(name, (ours, theirs), "mean reward", [reward / (BLOCK * 8) for reward in rewards])
 
-    def prior(self) -> Path:
+    def prior(self, name: str) -> Path:
         """Returns a job that steers the prior."""
         random = np.random.default_rng(self.arguments.seed)
-        table = random.normal(size=(ROWS, COLUMNS)) + 0.7 * random.normal(size=(ROWS, 1))
-        table *= 0.01 / np.sqrt(random.chisquare(4, (ROWS, 1)) / 4)
-        header = ",".join(f"x_{i + 1}" for i in range(COLUMNS))
+        table = simulate_table(*TABLES[name], random)
+        rows, columns = table.shape
+        header = ",".join(f"x_{i + 1}" for i in range(columns))
         np.savetxt(self.folder / "table.csv", table, delimiter=",", header=header, comments="")
-        job, updates = self.folder / "job.yaml", self.scaled(UPDATES)
+        job, updates = self.folder / "job.yaml", self.scaled(min(4 * rows, 20000))
         prior = {"data": "table.csv", "train": {"updates": updates}}
         job.write_text(json.dumps({"diffusion": {"prior": prior}}))
-        ours, result = self.costate("train", job, "prior.h5")
-        points = latent_points(result["prior"], table, random)
-        cut = len(points) * 85 // 100
-        model = read_network(result)
+        ours, result = self.costate("train", job, f"{name}.h5")
+        fit, points = result["prior"], latent_points(result["prior"], table, random)
+        learned, held = points[: rows - rows * 15 // 100], points[rows - rows * 15 // 100 :]
+        chosen, model = int(fit.attrs["components"]), read_network(result)
+        tried, tilt = min(chosen + PATIENCE, len(fit["weights"])), 2 * fit["matrix"][-1]
+        copies = [part.reshape(-1, points.shape[2]) for part in (learned, held)]
 
-        def learn(key: jax.Array) -> tuple[jax.Array, jax.Array]:
-            layers, loss = rival.train_prior(points[:cut], points[cut:], updates, key)
-            own = model._replace(denoise=rival.network_denoiser(layers))
-            keys = jax.random.split(key, rival.CHECKED_PATHS // BLOCK)
-            return loss, jax.lax.map(lambda k: rival.simulate(own, None, False, k, BLOCK)[0], keys)
+        def learn(key: jax.Array) -> tuple[jax.Array, Any]:
+            """It keeps as many Gaussians as Costate did, since its shapes cannot wait for that."""
+            fits = rival.fit_bases(learned[:, 0], held[:, 0], jax.numpy.array(tilt), tried)
+            base = rival.Base(fits[chosen - 1][0])
+            layers, loss = rival.train_prior(base, copies[0], copies[1], updates, key)
+            own = model._replace(denoise=rival.network_denoiser(layers, base))
+            keys = jax.random.split(key, min(rival.CHECKED_PATHS, 2**21 // columns) // BLOCK)
+            draws = jax.lax.map(lambda k: rival.simulate(own, None, False, k, BLOCK)[0], keys)
+            return loss, (fits, draws)
 
         theirs, (loss, _) = self.time_jax(learn)
+        silent, key = rival.start_adam(self.key, points.shape[2])[0], self.key
         gaussian = rival.denoising_loss(
-            rival.start_adam(self.key, COLUMNS + 1)[0],
-            points[cut:],
-            jax.random.fold_in(self.key, updates),
-            rival.JUDGING_ROWS,
+            silent, None, copies[1], jax.random.fold_in(key, updates), rival.JUDGING_ROWS
         )
-        fit = result["prior"].attrs
-        gains = [fit["gaussian_loss"] - fit["loss"], float(gaussian - loss)]
-        show("learning a prior", (ours, theirs), "gain on a Gaussian", gains)
-        seen = {"matrix": [[1 / COLUMNS] * COLUMNS], "value": [FALL], "std": NOISE}
-        steered = {"prior": {"file": "prior.h5"}, "observation": seen}
+        gains = [fit.attrs["gaussian_loss"] - fit.attrs["loss"], float(gaussian - loss)]
+        show(f"{name}, prior of {chosen} Gaussians", (ours, theirs), "gain on a Gaussian", gains)
+        seen = {"matrix": [[1 / columns] * columns], "value": [FALL], "std": NOISE}
+        steered = {"prior": {"file": f"{name}.h5"}, "observation": seen}
         job.write_text(json.dumps({"diffusion": steered}))
         return job
+
+    def random_mixture(self) -> Path:
+        """Eleven components in 37 dimensions, of which three combinations are observed."""
+        random, job = np.random.default_rng(self.arguments.seed), self.folder / "job.yaml"
+        prior = {"means": random.normal(0, 0.2, (11, 37)).tolist(), "std": 0.5}
+        seen = {"matrix": random.normal(0, 0.2, (3, 37)).tolist(), "value": [1, 0, -1], "std": 0.3}
+        job.write_text(json.dumps({"diffusion": {"prior": prior, "observation": seen}}))
+        return job
+
+
+def simulate_table(
+    rows: int, columns: int, heavy: bool, random: np.random.Generator
+) -> rival.Table:
+    """Returns with a common factor, and a second regime in a quarter of the rows."""
+    table = random.normal(size=(rows, columns)) + 0.7 * random.normal(size=(rows, 1))
+    table[::4] = table[::4] * random.uniform(0.4, 1.2, columns) - random.uniform(0, 3, columns)
+    return 0.01 * (table / np.sqrt(random.chisquare(4, (rows, 1)) / 4) if heavy else table)
 
 
 def read_layers(group: h5py.Group) -> rival.Layers:
@@ -132,27 +152,37 @@ def read_mixture(result: h5py.File) -> rival.Model:
 def read_network(result: h5py.File) -> rival.Model:
     prior = result["prior"]
     row, target = prior["matrix"][:-1].mean(0), FALL - prior["centre"][()].mean()
-    length = np.linalg.norm(row)
-    return rival.Model(
+    length, used = np.linalg.norm(row), prior["weights"][()] > 0
+    slope, curvature = target * length / NOISE**2, (length / NOISE) ** 2
+    parts = (jax.numpy.array(prior[name][used]) for name in ("weights", "means", "covariances"))
+    gaussians = rival.Gaussians(*parts)
+    base = rival.Base(gaussians)
+    model = rival.Model(
         rival.schedule(result["diffusion/time"][()], True, 1),
-        rival.network_denoiser(read_layers(prior)),
+        rival.network_denoiser(read_layers(prior), base),
         1,
         row[None] / length,
-        np.array([(length / NOISE) ** 2]),
-        np.array([target * length / NOISE**2]),
-        prior["matrix"][-1],
-        prior["offset"][()],
+        np.array([curvature]),
+        np.array([slope]),
+    )
+    if prior["matrix"][-1].any():
+        return model._replace(size=prior["matrix"][-1], offset=prior["offset"][()])
+    return model._replace(
+        guide=(base, rival.Base(gaussians.tilted(row / length, slope, curvature)))
     )
 
 
 def latent_points(prior: h5py.Group, table: rival.Table, random: np.random.Generator) -> jax.Array:
-    """Five copies of each row, through Costate's chart."""
-    gaps = np.repeat(table - prior["centre"][()], 5, axis=0)
+    """Rows x copies x coordinates, through Costate's chart."""
+    gaps, matrix, columns = table - prior["centre"][()], prior["matrix"][()], table.shape[1]
+    if not matrix[-1].any():
+        return jax.numpy.array(np.linalg.solve(matrix[:-1], gaps.T).T[:, None])
     squares = (np.linalg.solve(np.linalg.cholesky(np.cov(table.T)), gaps.T) ** 2).sum(0)
-    size = np.log((1 + squares) / (1 + COLUMNS)) / 2
-    size += random.normal(size=len(size)) / np.sqrt(2 * COLUMNS)
-    split = np.c_[gaps * np.exp(-size)[:, None], size]
-    return jax.numpy.array(np.linalg.solve(prior["matrix"][()], split.T).T - prior["offset"][()])
+    squares = 0.75 * squares + 0.25 * (gaps**2 / table.var(0)).sum(1)
+    size = np.log((1 + squares) / (1 + columns))[:, None, None] / 2
+    size = size + random.normal(size=(len(table), 5, 1)) / np.sqrt(2 * columns)
+    split = np.concatenate([gaps[:, None] * np.exp(-size), size], axis=2)
+    return jax.numpy.array(split @ np.linalg.inv(matrix).T - prior["offset"][()])
 
 
 def show(name: str, seconds: tuple[float, float], figure: str, reached: list[float]) -> None:
@@ -166,7 +196,7 @@ def show(name: str, seconds: tuple[float, float], figure: str, reached: list[flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("cases", nargs="*", default=[*MIXTURES, "learned"])
+    parser.add_argument("cases", nargs="*", default=[*MIXTURES, *TABLES])
     parser.add_argument("--costate", type=Path, default=ROOT / "build" / "costate")
     parser.add_argument("--regressed-steps", type=int, default=16, help="a multiple of 4")
     parser.add_argument("--share", type=float, default=1, help="of the usual epochs and updates")
@@ -176,11 +206,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments, Path(folder))
         for case in arguments.cases:
-            if case == "learned":
-                bench.control(bench.prior(), "steering it", EPOCHS, skip=True)
+            if case in TABLES:
+                bench.control(bench.prior(case), case, EPOCHS, skip=True)
                 continue
+            shipped = ROOT / f"jobs/diffusion/{case}.yaml"
+            job = bench.random_mixture() if case == "random_mixture" else shipped
             for skip in (True, False):
-                bench.control(ROOT / f"jobs/diffusion/{case}.yaml", case, MIXTURES[case], skip)
+                bench.control(job, case, MIXTURES[case], skip)
 
 
 if __name__ == "__main__":
