@@ -125,7 +125,8 @@ def simulate_table(
     """Returns with a common factor, and a second regime in a quarter of the rows."""
     table = random.normal(size=(rows, columns)) + 0.7 * random.normal(size=(rows, 1))
     table[::4] = table[::4] * random.uniform(0.4, 1.2, columns) - random.uniform(0, 3, columns)
-    return 0.01 * (table / np.sqrt(random.chisquare(4, (rows, 1)) / 4) if heavy else table)
+    table *= 0.01 / np.sqrt(random.chisquare(4, (rows, 1)) / 4) if heavy else 0.01
+    return np.asarray(table)
 
 
 def read_layers(group: h5py.Group) -> rival.Layers:
@@ -152,7 +153,7 @@ def read_mixture(result: h5py.File) -> rival.Model:
 def read_network(result: h5py.File) -> rival.Model:
     prior = result["prior"]
     row, target = prior["matrix"][:-1].mean(0), FALL - prior["centre"][()].mean()
-    length, used = np.linalg.norm(row), prior["weights"][()] > 0
+    length, used = float(np.linalg.norm(row)), prior["weights"][()] > 0
     slope, curvature = target * length / NOISE**2, (length / NOISE) ** 2
     parts = (jax.numpy.array(prior[name][used]) for name in ("weights", "means", "covariances"))
     gaussians = rival.Gaussians(*parts)

@@ -7,7 +7,7 @@
 /* sin(pi t / 2) for t in [0, 1], by Taylor's series, to 1e-7. */
 INLINE Floats quarter_sine(Floats t) {
     Floats x = t * (float)M_PI_2, s = x * x;
-    Floats tail = 1.0F / 5040 - s * (1.0F / 362880 - s * (1.0F / 39916800));
+    Floats tail = 1.0F / 5040 - s * (1.0F / 362880 - s * (1 / 39916800.0F));
     return x * (1 - s * (1.0F / 6 - s * (1.0F / 120 - s * tail)));
 }
 
