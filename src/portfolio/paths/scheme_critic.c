@@ -210,6 +210,7 @@ void draft_wealth_critic(SchemeDraft *draft, FactorFormulas *factors) {
     }
     draft_free_critic(draft, factors, slopes);
     LET("resources", "x");
+    LET("curvature", "gamma / x");
     LET("propensity", "wanted");
     LET("level", "wanted * x");
     LET("marginal", "level^-gamma");

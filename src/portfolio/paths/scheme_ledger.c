@@ -18,8 +18,9 @@ static Formula fenchel_gap(SchemeDraft *draft, const Formula *utility, const cha
 
 /* Binds `reward` to what the node's consumption, and a death at it, add to the gap, and `deflator`
  * to that of what is invested. A limit on consumption has the multiplier  mu = U'(c) / V_X - 1.
- * Any multiplier gives a true bound. So while the cap binds, mu also steers the deflator back to
- * the critic's V_X, from which years at the cap would carry it far. */
+ * Any multiplier gives a true bound, so mu also steers the deflator back to the critic's V_X, from
+ * which years near the cap would carry it far. Off the cap that costs slack in proportion to x, and
+ * pays only for what has strayed beyond -x V_XX / V_X. */
 void draft_ledger_gap(SchemeDraft *draft, const FactorFormulas *factors) {
     const Problem *problem = draft->scheme->model->problem;
     const Formulas *formulas = problem->formulas;
@@ -39,7 +40,7 @@ void draft_ledger_gap(SchemeDraft *draft, const FactorFormulas *factors) {
     BIND("slope", draft_at(draft, formulas->utility[UTILITY_SLOPE], "now", "c", factors->now));
     LET("mu", "slope / marginal - 1");
     LET("strayed", "min(deflator / (discount * marginal) - 1, 1)");
-    LET("mu", "if(c < cap, mu, max(mu + strayed, 0))");
+    LET("mu", "if(c < cap, mu + max(strayed - x * curvature, 0), max(mu + strayed, 0))");
     LET("deflator", "deflator / (1 + mu * span * if(mu > 0, most, least))");
     LET("slack", "mu * (if(mu > 0, top, bottom) - c)");
     LET("base", "0");
