@@ -117,17 +117,6 @@ def follow_remedy(folder, status, command="run"):
         ({"policy": {"train": {"learning_rate": 0.3}}, "improve": False}, 3, "policy=null"),
         ({"policy": ROUGH_ACTOR, "improve": False, "harvest": {"max_paths": 256}}, 3, "improve"),
         ({"harvest": {"estimator": "anchored", "max_paths": 512}}, 3, "harvest=null"),
-        (
-            {
-                "states": {"count": 4, "horizon": [0.5, 1], "factors": {"yield": 0.035}},
-                "market": {
-                    **SAVER["market"],
-                    "factors": {**SAVER["market"]["factors"], "initial": [0.2]},
-                },
-            },
-            0,
-            "states=null",
-        ),
     ],
 )
 def test_a_remedy_clears_the_flag(tmp_path, sections, status, key):
@@ -159,6 +148,13 @@ def test_a_withheld_certificate_is_restored(tmp_path):
     )
     assert "withheld" in shown(tmp_path)
     assert "no policy beats" in follow_remedy(tmp_path, status=0, command="train")[1]
+
+
+def test_todays_state_is_trained_for_though_the_jobs_states_lie_far_from_it(tmp_path):
+    market = {**SAVER["market"], "factors": {**SAVER["market"]["factors"], "initial": [0.2]}}
+    states = {"count": 4, "horizon": [0.5, 1], "factors": {"yield": 0.035}}
+    result = run(tmp_path, SAVER, market=market, states=states)
+    assert result["today/states/status"][0] == 0
 
 
 def test_an_actor_that_runs_away_is_replaced(tmp_path):

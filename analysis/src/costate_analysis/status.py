@@ -30,13 +30,12 @@ STATUSES = {
         1: Status(
             "non_finite_paths", "failed, with paths that turned non-finite; the actor may run away"
         ),
-        2: Status("bad_curvature", "failed, with P_XX not clearly negative; raise harvest.paths"),
+        2: Status("bad_curvature", "failed, with P_XX not clearly negative"),
         3: Status("unsolved_qp", "failed, with a QP that was not solved"),
         4: _HEAVY_TAILS,
         5: Status(
             "missed_tolerance",
-            "flagged for missing the tolerance; for sampling or the time step raise "
-            "harvest.max_paths, and for the policy improve.rounds",
+            "flagged for missing the tolerance",
             usable=True,
         ),
     },

@@ -31,13 +31,11 @@ static inline StatusText status_text(StateStatus status) {
              "had paths that turned non-finite, and no decision; the actor may run away there"},
         [STATE_BAD_CURVATURE] =
             {"bad_curvature",
-             "had bad curvature (P_XX not clearly negative), and no decision; raise harvest.paths"},
+             "had bad curvature (P_XX not clearly negative), and no decision"},
         [STATE_UNSOLVED] = {"unsolved_qp", "had a QP that was not solved, and no decision"},
         [STATE_HEAVY_TAILS] = {"heavy_tails", "had heavy tails: a handful of paths hold the "
                                               "variance, so do not trust the error bars"},
-        [STATE_MISSED_TOLERANCE] = {"missed_tolerance",
-                                    "missed the tolerance; for sampling or the time step raise "
-                                    "harvest.max_paths, and for the policy improve.rounds"},
+        [STATE_MISSED_TOLERANCE] = {"missed_tolerance", "missed the tolerance"},
         [STATE_STATUSES] = {"unknown", "had an unknown status"}};
     return texts[status];
 }

@@ -92,20 +92,36 @@ size_t tilted_steps(const Model *model, const Critic *critic, double horizon) {
                     tilted_least_steps(model));
 }
 
+/* Where the critic reads a state's j-th factor, or after those its surplus. */
+static double place_of(const Problem *problem, const double *state, size_t j) {
+    if (j == problem->market.factors)
+        return log(state[STATE_WEALTH] - formulas_at(problem, state)->floor);
+    return problem->formulas->positive[j] ? log(state[STATE_FACTORS + j]) : state[STATE_FACTORS + j];
+}
+
+/* Today's state is a small corner of a saver's ranges, yet the one that is certified. So half of
+ * the lanes that start today start near it. */
 void tilted_scatter(TiltedWalk *walk, RandomStream stream, size_t first) {
     const Critic *critic = walk->critic.critic;
-    const Formulas *formulas = walk->critic.model->problem->formulas;
-    size_t k = walk->critic.model->factors, width = walk->lanes / 2, size = tilted_components(walk);
-    for (size_t l = 0; l < width; l++)
-        for (size_t j = 0; j < size; j++) {
+    const Problem *problem = walk->critic.model->problem;
+    size_t k = problem->market.factors, width = walk->lanes / 2;
+    size_t size = tilted_components(walk);
+    bool favours_today = walk->split && walk->horizons[0] == problem->investor.horizon;
+    double today[MAX_STATE_SIZE];
+    problem_today(problem, today);
+    for (size_t j = 0; j < size; j++) {
+        double *field = walk->state[j < k ? PATH_FACTORS + j : PATH_LOG_WEALTH];
+        double near = favours_today ? place_of(problem, today, j) : 0;
+        for (size_t l = 0; l < width; l++) {
             double share = random_uniform(stream, 1 + (first + l) * size + j);
             double place =
                 j < k ? critic->centre[j] + critic->reach[j] * (3 * share - 1.5)
                       : log(critic->wealth[0]) * (1 - share) + log(critic->wealth[1]) * share;
-            double *field = walk->state[j < k ? PATH_FACTORS + j : PATH_LOG_WEALTH];
+            if (favours_today && l % 2) place = near + (j < k ? critic->reach[j] : 2) * (share - 0.5);
             field[l] = field[width + l] =
-                j < k && formulas && formulas->positive[j] ? exp(place) : place;
+                j < k && problem->formulas && problem->formulas->positive[j] ? exp(place) : place;
         }
+    }
 }
 
 Status tilted_start(TiltedWalk *walk, const double *state, size_t steps, size_t lanes) {

@@ -171,10 +171,6 @@ static Remedy find_remedy(const Session *session, const Findings *found) {
         remedy.purpose = "let Costate choose the policy and the budget";
         add_set(&remedy, "policy=null harvest=null improve=null");
         if (nested_miss) add_paths(settings, &remedy);
-    } else if (!found->flagged && found->policy_misses) {
-        /* Training is judged at the job's states alone, so no amount of it need help today's. */
-        remedy.purpose = "train for today's state in place of those";
-        add_set(&remedy, "states=null");
     } else {
         remedy_critic(problem, found, &remedy);
     }

@@ -28,7 +28,7 @@ static const char *rounds_group(Store *store, const Solver *solver) {
 }
 
 static size_t count_probes(const Settings *settings) {
-    return size_min(size_max(settings->states, LEAST_PROBES), settings->improve.states);
+    return size_min(size_max(settings->states + 1, LEAST_PROBES), settings->improve.states);
 }
 
 static Status estimate(Session *session) {
@@ -80,14 +80,16 @@ static Status pick_probe(void *context, const double *state) {
     return OK;
 }
 
-/* Some of the job's states, evenly spread over them; a job with few gets drawn ones too. */
+/* Some of the job's states, evenly spread over them; a job with few gets drawn ones too. The last is
+ * today's, which the summary leads with, if the job leaves it out. */
 static Status list_probes(Arena *arena, const Solver *solver, double **probes) {
     const Problem *problem = &solver->problem;
     StateRanges ranges = states_default_ranges(problem);
+    bool adds_today = !solver->states.today;
     ProbePicker picker = {.size = ranges.size,
                           .states = problem->settings.states,
-                          .count = count_probes(&problem->settings)};
-    TRY(NEW(arena, *probes, picker.count * picker.size));
+                          .count = count_probes(&problem->settings) - adds_today};
+    TRY(NEW(arena, *probes, (picker.count + 1) * picker.size));
     picker.probes = *probes;
     TRY(states_visit(&solver->states, problem, pick_probe, &picker));
     RandomStream stream = {.seed = problem->settings.seed, .purpose = PURPOSE_IMPROVE_STATES};
@@ -95,6 +97,7 @@ static Status list_probes(Arena *arena, const Solver *solver, double **probes) {
         states_draw(stream, s, &ranges, *probes + s * picker.size);
         formulas_add_floor(problem, *probes + s * picker.size);
     }
+    if (adds_today) problem_today(problem, *probes + picker.count * picker.size);
     return OK;
 }
 

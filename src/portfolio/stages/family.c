@@ -1,4 +1,5 @@
 /* Loading a portfolio job, and the order of its stages. */
+#include <math.h>
 #include <string.h>
 
 #include "portfolio/job/actor_file.h"
@@ -63,13 +64,25 @@ static Status create_first_policy(Arena *arena, Solver *solver) {
     return OK;
 }
 
+/* Today's state is decided and certified even where the job's own states leave it out. */
+static StateRanges ranges_with_today(const Solver *solver) {
+    const Market *market = &solver->problem.market;
+    StateRanges ranges = solver->states.ranges;
+    for (size_t j = 0; j < market->factors; j++) {
+        double *range = ranges.range[STATE_FACTORS + j];
+        range[0] = fmin(range[0], market->initial[j]);
+        range[1] = fmax(range[1], market->initial[j]);
+    }
+    return ranges;
+}
+
 Status solver_prepare(Arena *arena, Solver *solver) {
     Problem *problem = &solver->problem;
     const Settings *settings = &problem->settings;
     TRY(model_create(arena, problem, &solver->model));
     if (settings->has_critic) {
-        if (!problem->critic.net.layers)
-            TRY(critic_create(arena, &solver->model, &solver->states.ranges, problem));
+        StateRanges asked = ranges_with_today(solver);
+        if (!problem->critic.net.layers) TRY(critic_create(arena, &solver->model, &asked, problem));
         TRY(policy_from_critic(arena, &solver->model, &problem->critic, &solver->critic));
     }
     solver->best = settings->improves ? &solver->critic : &solver->first;
