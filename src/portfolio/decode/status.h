@@ -29,9 +29,8 @@ static inline StatusText status_text(StateStatus status) {
         [STATE_NON_FINITE] =
             {"non_finite_paths",
              "had paths that turned non-finite, and no decision; the actor may run away there"},
-        [STATE_BAD_CURVATURE] =
-            {"bad_curvature",
-             "had bad curvature (P_XX not clearly negative), and no decision"},
+        [STATE_BAD_CURVATURE] = {"bad_curvature",
+                                 "had bad curvature (P_XX not clearly negative), and no decision"},
         [STATE_UNSOLVED] = {"unsolved_qp", "had a QP that was not solved, and no decision"},
         [STATE_HEAVY_TAILS] = {"heavy_tails", "had heavy tails: a handful of paths hold the "
                                               "variance, so do not trust the error bars"},

@@ -40,7 +40,9 @@ void draft_ledger_gap(SchemeDraft *draft, const FactorFormulas *factors) {
     BIND("slope", draft_at(draft, formulas->utility[UTILITY_SLOPE], "now", "c", factors->now));
     LET("mu", "slope / marginal - 1");
     LET("strayed", "min(deflator / (discount * marginal) - 1, 1)");
-    LET("mu", "if(c < cap, mu + max(strayed - x * curvature, 0), max(mu + strayed, 0))");
+    LET("pull", "min(1 / (span * most), 3)");
+    LET("mu",
+        "if(c < cap, mu + pull * max(strayed - x * curvature, 0), max(mu + pull * strayed, 0))");
     LET("deflator", "deflator / (1 + mu * span * if(mu > 0, most, least))");
     LET("slack", "mu * (if(mu > 0, top, bottom) - c)");
     LET("base", "0");

@@ -96,7 +96,8 @@ size_t tilted_steps(const Model *model, const Critic *critic, double horizon) {
 static double place_of(const Problem *problem, const double *state, size_t j) {
     if (j == problem->market.factors)
         return log(state[STATE_WEALTH] - formulas_at(problem, state)->floor);
-    return problem->formulas->positive[j] ? log(state[STATE_FACTORS + j]) : state[STATE_FACTORS + j];
+    return problem->formulas->positive[j] ? log(state[STATE_FACTORS + j])
+                                          : state[STATE_FACTORS + j];
 }
 
 /* Today's state is a small corner of a saver's ranges, yet the one that is certified. So half of
@@ -117,7 +118,8 @@ void tilted_scatter(TiltedWalk *walk, RandomStream stream, size_t first) {
             double place =
                 j < k ? critic->centre[j] + critic->reach[j] * (3 * share - 1.5)
                       : log(critic->wealth[0]) * (1 - share) + log(critic->wealth[1]) * share;
-            if (favours_today && l % 2) place = near + (j < k ? critic->reach[j] : 2) * (share - 0.5);
+            if (favours_today && l % 2)
+                place = near + (j < k ? critic->reach[j] : 2) * (share - 0.5);
             field[l] = field[width + l] =
                 j < k && problem->formulas && problem->formulas->positive[j] ? exp(place) : place;
         }

@@ -80,8 +80,8 @@ static Status pick_probe(void *context, const double *state) {
     return OK;
 }
 
-/* Some of the job's states, evenly spread over them; a job with few gets drawn ones too. The last is
- * today's, which the summary leads with, if the job leaves it out. */
+/* Some of the job's states, evenly spread over them; a job with few gets drawn ones too. The last
+ * is today's, which the summary leads with, if the job leaves it out. */
 static Status list_probes(Arena *arena, const Solver *solver, double **probes) {
     const Problem *problem = &solver->problem;
     StateRanges ranges = states_default_ranges(problem);
