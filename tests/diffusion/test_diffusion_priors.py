@@ -188,6 +188,7 @@ def test_an_imported_gaussian_gives_its_posterior(tmp_path, process, predicts):
         ({"columns": ["a", "b"]}, "1 different names"),
         ({"predicts": "velocity"}, "'v' under the others"),
         ({"std": 0}, "above 0"),
+        ({"rates": (-1, 2)}, "two positive numbers"),
         ({"time": (1, 1)}, "two different numbers"),
     ],
 )
@@ -228,6 +229,16 @@ def test_odd_tables_keep_their_quantiles(tmp_path, rows):
     x = run_job(tmp_path, {"diffusion": {"prior": prior}}, "evaluate.paths=8000")["samples/x"]
     for level in (0.05, 0.5, 0.95):
         assert (x < np.quantile(rows, level, axis=0)).mean(0) == pytest.approx(level, abs=0.025)
+
+
+@pytest.mark.parametrize(("place", "form"), [(0, "%d.%m.%Y"), (0, "%Y%m%d"), (2, "%Y-%m-%d")])
+def test_dates_are_not_learned(tmp_path, place, form):
+    table = pd.DataFrame(two_modes(60, 0)[:, :2], columns=["a", "b"])
+    table.insert(place, "Date", pd.date_range("2020-01-13", periods=60).strftime(form))
+    table.to_csv(tmp_path / "table.csv", index=False)
+    job = {"diffusion": {"prior": {"data": "table.csv"}}, "harvest": {"steps": 1}}
+    out = run_job(tmp_path, job, "diffusion.prior.train={updates: 1, hidden: [1]}", command="train")
+    assert out["prior/tails"][:-1, 1, 0] == pytest.approx(table[["a", "b"]].mean().to_numpy())
 
 
 def brief_job(folder, tails):

@@ -25,9 +25,9 @@ def _adopt_time(layer: Layer, columns: int, time: tuple[float, float]) -> Layer:
             f"the first layer takes {weight.shape[1]} inputs, but {columns} columns and then the "
             f"time make {columns + 1}"
         )
-    at_noise, at_data = time
-    if not np.isfinite(time).all() or at_noise == at_data:
+    if np.shape(time) != (2,) or not np.isfinite(time).all() or time[0] == time[1]:
         raise ResultError(f"time must be two different numbers, not {time}")
+    at_noise, at_data = time
     wide = np.pad(weight, [(0, 0), (0, _TIME_FEATURES - 1)])
     wide[:, columns] *= at_data - at_noise
     return wide, bias + np.float32(at_noise) * weight[:, columns]
@@ -61,11 +61,15 @@ def import_prior(
     process's, at the data and at the noise. A `velocity` is data less noise, under `flow`; `v` is
     alpha noise - beta data, under the others.
     """
+    if not isinstance(state_dict, Mapping):
+        raise ResultError("give the state dict itself, as from model.state_dict() or torch.load")
     check_choice("activation", activation, ACTIVATIONS)
     check_choice("process", process, PROCESSES)
     check_choice("predicts", predicts, PREDICTIONS)
     if predicts == ("v" if process == "flow" else "velocity"):
         raise ResultError("predicts is 'velocity' under the flow process, and 'v' under the others")
+    if np.shape(rates) != (2,) or not (0 <= rates[0] < np.inf and 0 < rates[1] < np.inf):
+        raise ResultError(f"rates must be two positive numbers, not {rates}")
     names = [str(name) for name in columns]
     network = read_layers(state_dict, layers)
     if len(set(names)) != len(names) or len(names) != len(network[-1][1]):

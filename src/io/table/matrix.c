@@ -61,8 +61,9 @@ static Status check_no_second_header(const Grid *grid, const TableRow *last,
         "is not a finite number; mend it, or remove the line if it is a second header");
 }
 
-/* Under a header, a column that starts with words holds names or remarks, and so does one that only
- * the header reaches. Of those, a column of tickers or else the first gives the labels. */
+/* Under a header, a column that starts with words holds names or remarks, and so do dates and one
+ * that only the header reaches. Of those, a column of tickers or else the first gives the labels.
+ */
 static Status pass_over_text(Arena *arena, Grid *grid, TableRow *last) {
     const TableRow *row = &grid->model;
     bool remarks = last->cells && last->count == row->count + 1 &&
@@ -77,6 +78,7 @@ static Status pass_over_text(Arena *arena, Grid *grid, TableRow *last) {
     for (size_t c = 0; c < row->count; c++) {
         bool text =
             headed && (cell_is_words(row->cells[c]) || heading_names_remarks(last->cells[c]) ||
+                       table_same_heading(last->cells[c], "date") ||
                        (!*row->cells[c] && heading_names_labels(last->cells[c])));
         if (c != lead && !text) grid->columns[grid->width++] = c;
     }
@@ -199,7 +201,7 @@ static CellCounts count_cells(char *const *cells, size_t count) {
 }
 
 static bool is_corner(const char *cell) {
-    return !*cell || heading_names_labels(cell);
+    return !*cell || heading_names_labels(cell) || table_same_heading(cell, "date");
 }
 
 /* Whether the first row, which holds numbers, names the columns all the same. */

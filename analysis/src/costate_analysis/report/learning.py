@@ -14,7 +14,7 @@ _LOSSES = {
     "myopic investor in a market that stands still. Lower is better, and it may be negative.",
     "critic": "The loss is the mean squared distance of the paths' adjoints from the critic's, in "
     "its own units. It levels off at the noise of the paths.",
-    "diffusion": "The loss is that of Adjoint Matching's regression. It levels off at the variance "
+    "diffusion": "The loss is that of the control's regression. It levels off at the variance "
     "of its targets, not at zero.",
 }
 _POLICIES = {

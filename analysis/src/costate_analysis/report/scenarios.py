@@ -67,9 +67,9 @@ def _loss(prior: dict[str, float]) -> str:
     finding = "better than" if gain > 2 * error else "not clearly better than"
     return (
         f"The prior was learned from {prior['rows'] - prior['held_out_rows']:,.0f} rows. On "
-        f"{prior['held_out_rows']:,.0f} others, which also chose when to stop, its denoising loss "
+        f"{prior['held_out_rows']:,.0f} others, which also chose its size and when to stop, its denoising loss "
         f"is {number(prior['loss'], 4)} and a Gaussian's {number(prior['gaussian_loss'], 4)}. With "
-        f"a difference of {with_error(gain, error)}, the network is {finding} a Gaussian of the "
+        f"a difference of {with_error(gain, error)}, the prior is {finding} a Gaussian of the "
         "same coordinates."
     )
 
@@ -98,6 +98,6 @@ def prior_fit(result: Result) -> Section | None:
     each = Table(
         ["Column", "Kurtosis, rows", "learned", "1% quantile, rows", "Gaussian", "learned"],
         [[names[i], *map(number, row)] for i, row in enumerate(np.transpose(figures))],
-        "A Gaussian's kurtosis is 3. A learned prior's extreme tails tend to be too light.",
+        "A Gaussian's kurtosis is 3. Tails beyond the rows are extrapolated.",
     )
     return Section("The prior against its table", [_loss(prior), whole, each])
