@@ -1,5 +1,8 @@
 """Learned and imported priors, and rewards as formulas, against closed forms and quadrature."""
 
+import subprocess
+import time
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -8,7 +11,7 @@ from costate_analysis import Result, ResultError, export_csv, import_prior, writ
 from diffusion_support import assert_same_bits, read, run_job, sit_briefly, words
 from scipy.special import logsumexp, softmax
 from scipy.stats import kurtosis, norm
-from support import ROOT
+from support import COSTATE, ROOT
 
 PANEL = ROOT.parent / "shared" / "data" / "panels" / "skfolio_sp500_20.csv.gz"
 BRIEF = ["diffusion.prior.train={updates: 300, hidden: [16, 16]}", "harvest.steps=12"]
@@ -274,6 +277,23 @@ def test_resuming_and_a_saved_prior_do_not_change_a_bit(tmp_path, tails):
     saved = f"diffusion.prior={{file: {tmp_path}/out.h5}}"
     again = run_job(tmp_path, job, *BRIEF, saved, name="again.h5")
     np.testing.assert_array_equal(whole["samples/x"], again["samples/x"])
+
+
+def test_kills_while_learning_and_steering_do_not_change_a_bit(tmp_path):
+    sets = [*BRIEF, "diffusion.prior.train.updates=3000", "policy.train.epochs=400"]
+    started = time.monotonic()
+    whole = run_job(tmp_path, brief_job(tmp_path, "heavy"), *sets)
+    seconds, kills = (time.monotonic() - started) / 5, 0
+    command = [COSTATE, *words(tmp_path / "job.yaml", tmp_path / "cut.h5", sets)]
+    command += ["--quiet", "--checkpoint-interval", "0.01"]
+    while True:
+        try:
+            subprocess.run(command, check=True, timeout=seconds * 1.2**kills)
+            break
+        except subprocess.TimeoutExpired:
+            kills += 1
+    assert kills
+    assert_same_bits(whole, read(tmp_path / "cut.h5"))
 
 
 def test_the_stress_example_gives_its_fall(tmp_path):
