@@ -67,7 +67,7 @@ def _loss(prior: dict[str, float]) -> str:
     finding = "better than" if gain > 2 * error else "not clearly better than"
     return (
         f"The prior was learned from {prior['rows'] - prior['held_out_rows']:,.0f} rows. On "
-        f"{prior['held_out_rows']:,.0f} others, which also chose its size and when to stop, its denoising loss "
+        f"{prior['held_out_rows']:,.0f} others, which also chose among fits, its denoising loss "
         f"is {number(prior['loss'], 4)} and a Gaussian's {number(prior['gaussian_loss'], 4)}. With "
         f"a difference of {with_error(gain, error)}, the prior is {finding} a Gaussian of the "
         "same coordinates."
