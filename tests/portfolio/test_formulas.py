@@ -52,13 +52,15 @@ def assert_certified(result, value):
     assert 0 <= found["gap"][0] < 1e-4 and found["upper_se"][()] < 0.02 * abs(value)
 
 
-def heston_solution(horizons):
+def heston_solution(horizons, hedges=True):
     """V = X^p exp(a + b v) / p for the shipped job, by Riccati's equation: a, b and the weight."""
     gamma, p = 4, -3
 
     def slope(_, ab):
         b = ab[1]
-        return p * 0.03 + 0.09 * b, p * (2.5 - 0.18 * b) ** 2 / (2 * gamma) - 3 * b + 0.045 * b * b
+        u = (2.5 - 0.18 * b * hedges) / gamma
+        earned = p * u * (2.5 - 0.18 * b - gamma * u / 2)
+        return p * 0.03 + 0.09 * b, earned - 3 * b + 0.045 * b * b
 
     a, b = solve_ivp(slope, (0, 3), [0, 0], dense_output=True, rtol=1e-10, atol=1e-12).sol(horizons)
     return a, b, (2.5 - 0.18 * b) / gamma
@@ -71,6 +73,10 @@ def test_stochastic_volatility_meets_riccati(tmp_path):
     variance = result["states/factors"][:, 0]
     values = np.exp(a + b * variance) / result["states/wealth"][()] ** 3 / -3
     assert_certified(result, values[0])
+    myopic_a, myopic_b, _ = heston_solution(3, hedges=False)
+    gain = (myopic_a - a[0] + (myopic_b - b[0]) * variance[0]) / (3 * 3)
+    found, error = result["certificate/gain"][()], result["certificate/gain_se"][()]
+    assert abs(found - gain) < 3 * error < gain / 2
     assert result["adjoints/lambda"][:, 1] == pytest.approx(values * b, rel=0.05)
     miss = np.abs(result["adjoints/P"][:, 1, 1] - values * b * b)
     assert (miss < 5 * result["adjoints/P_se"][:, 1, 1]).all()

@@ -102,27 +102,45 @@ static double extrapolate(const Model *model, const double (*grids)[REPLICATES],
                       (fine - replicates_mean(grids[finer + 1], REPLICATES, left_out));
 }
 
+typedef struct {
+    double value, sampling, error;
+} GridFigure;
+
+static GridFigure read_row(const Model *model, const double (*grids)[REPLICATES]) {
+    double value = extrapolate(model, grids, 0, REPLICATES), without[REPLICATES];
+    for (size_t g = 0; g < REPLICATES; g++) without[g] = extrapolate(model, grids, 0, g);
+    double correction = value - replicates_mean(grids[0], REPLICATES, REPLICATES);
+    double step = fabs(value - extrapolate(model, grids, 1, REPLICATES)) +
+                  CORRECTION_SHARE * fabs(correction);
+    double sampling = replicates_error(without, REPLICATES);
+    return (GridFigure){value, sampling, hypot(hypot(sampling, step), ROUNDING * value)};
+}
+
+/* Policies share their shocks and grids, so most of their errors cancel from a difference. */
+static double loss_error(const Model *model, const BoundTally *tally, size_t p) {
+    double losses[GRIDS][REPLICATES];
+    for (size_t grid = 0; grid < GRIDS; grid++)
+        for (size_t g = 0; g < REPLICATES; g++)
+            losses[grid][g] = tally->sums[0][grid][g] - tally->sums[p][grid][g];
+    return hypot(read_row(model, losses).error,
+                 ROUNDING * replicates_mean(tally->sums[p][0], REPLICATES, REPLICATES));
+}
+
 /* A scale-free walk starts from a wealth of 1. Returns today's V_X. */
 static double read_values(const BoundSampler *sampler, const BoundTally *tally,
                           FormulaBound *found) {
     const Model *model = sampler->walks[0]->critic.model;
     double wealth = sampler->state[STATE_WEALTH], unit = pow(wealth, model->utility.degree);
-    double price = extrapolate(model, tally->sums[ROW_EXTRA], 0, REPLICATES), without[REPLICATES];
-    bool logarithmic = !model_has_twins(model) && model->utility.degree == 0;
+    double price = extrapolate(model, tally->sums[ROW_EXTRA], 0, REPLICATES);
+    double offset = !model_has_twins(model) && model->utility.degree == 0 ? price * log(wealth) : 0;
     for (size_t p = 0; p < sampler->count; p++) {
-        double value = extrapolate(model, tally->sums[p], 0, REPLICATES);
-        for (size_t g = 0; g < REPLICATES; g++)
-            without[g] = extrapolate(model, tally->sums[p], 0, g);
-        double correction = value - replicates_mean(tally->sums[p][0], REPLICATES, REPLICATES);
-        double step = fabs(value - extrapolate(model, tally->sums[p], 1, REPLICATES)) +
-                      CORRECTION_SHARE * fabs(correction);
-        double sampling = replicates_error(without, REPLICATES), error = hypot(sampling, step);
+        GridFigure figure = read_row(model, tally->sums[p]);
         bool dominated = moments_largest_share(tally->tails[p]) > 0.8;
-        found->heavy[p] =
-            !isfinite(error) || (dominated && sampling > NEGLIGIBLE_NOISE * fabs(price));
-        found->utility[p] =
-            found->heavy[p] ? NAN : unit * value + (logarithmic ? price * log(wealth) : 0);
-        found->utility_se[p] = found->heavy[p] ? NAN : unit * hypot(error, ROUNDING * value);
+        found->heavy[p] = !isfinite(figure.error) ||
+                          (dominated && figure.sampling > NEGLIGIBLE_NOISE * fabs(price));
+        found->utility[p] = found->heavy[p] ? NAN : unit * figure.value + offset;
+        found->utility_se[p] = found->heavy[p] ? NAN : unit * figure.error;
+        found->loss_se[p] = found->heavy[p] ? NAN : unit * loss_error(model, tally, p);
     }
     return unit * price / wealth;
 }
@@ -159,7 +177,7 @@ static void fill_gaps(size_t count, double worth, FormulaBound *found) {
     for (size_t p = 1; p < count; p++) {
         double gap = (found->upper - found->utility[p]) / worth;
         found->gap[p] = gap < 0 ? 0 : gap;
-        found->gap_se[p] = hypot(found->upper_se, found->utility_se[p]) / worth;
+        found->gap_se[p] = hypot(found->gap_se[0], found->loss_se[p] / worth);
     }
 }
 
@@ -179,7 +197,8 @@ Status formula_bound_find(Run *run, const char *stage, const Policy *critic, con
     SCRATCH(scratch);
     const Model *model = critic->model;
     Critic myopic = *critic->critic;
-    myopic.net = (Net){0};
+    myopic.only_tilts = !model_has_twins(model);
+    if (!myopic.only_tilts) myopic.net = (Net){0};
     const Critic *critics[BOUND_POLICIES] = {critic->critic, &myopic, rival};
     BoundSampler sampler = {.pairs =
                                 BLOCK_PAIRS * divide_up(settings->paths, (size_t)2 * BLOCK_PAIRS)};

@@ -14,6 +14,7 @@ typedef struct {
     DualBound bound;
     double upper, upper_se;
     double utility[BOUND_POLICIES], utility_se[BOUND_POLICIES];
+    double loss_se[BOUND_POLICIES]; /* of the critic's utility less each one's */
     double gap[BOUND_POLICIES], gap_se[BOUND_POLICIES];
     bool heavy[BOUND_POLICIES];
 } FormulaBound;

@@ -45,8 +45,9 @@ void draft_free_critic(SchemeDraft *draft, FactorFormulas *factors, Formula *slo
     LET("power", "1 - gamma");
     LET("tolerance", "1 / gamma");
     LET("leverage", "1");
+    NUMBER("acts", !draft->critic->only_tilts);
     BIND("head", FIELD(HEADS, 0));
-    LET("wanted", "exp(head) / (max(bequest^(1 / gamma), 1 / max(max_rate, 1e-3)) + left)");
+    LET("wanted", "exp(acts * head) / (max(bequest^(1 / gamma), 1 / max(max_rate, 1e-3)) + left)");
     LET("c", "consumes * min(max(wanted, min_rate), max_rate)");
     BIND("price", FIELD(ADJOINT, 0));
     LET("miss", "log(price / discount) - power * x + gamma * log(wanted)");
@@ -62,7 +63,7 @@ void draft_free_critic(SchemeDraft *draft, FactorFormulas *factors, Formula *slo
         BIND("sample", FIELD(ADJOINT, 1 + j));
         LET("shape", "(1 - exp(-speed * left)) / (1 - exp(-speed * longest))");
         slopes[j] = LET("slope", "size * shape * unit * head");
-        factors->hedge[j] = OF("power * slope");
+        factors->hedge[j] = OF("acts * power * slope");
         draft_emit(draft, PROGRAM_MISS, OF("(sample / price - slope) * (shape / size) / unit"));
     }
 }

@@ -8,14 +8,8 @@
 #include "runtime/wording.h"
 
 /* What a default job has, at the least. */
-enum {
-    USUAL_ROUNDS = 5,
-    USUAL_EPOCHS = 500,
-    USUAL_BATCH = 64,
-    USUAL_WIDTH = 32,
-    USUAL_CAP = 262144
-};
-static const double LEAST_USUAL_RATE = 3e-3, USUAL_RATE = 0.01, WORST_GOOD = 0.01;
+enum { USUAL_ROUNDS = 5, USUAL_EPOCHS = 500, USUAL_CAP = 262144 };
+static const double WORST_GOOD = 0.01;
 
 enum { MORE_ROUNDS = 2, MORE_PATHS = 16, MOST_JUDGED = 512 };
 
@@ -104,20 +98,22 @@ static void add_set(Remedy *remedy, const char *set) {
     name_format(remedy->sets, "%s%s%s", NAME("%s", remedy->sets), *remedy->sets ? " " : "", set);
 }
 
-static bool trains_unusually(const Settings *settings) {
-    const TrainSettings *train = &settings->critic;
-    return settings->policy == POLICY_CRITIC &&
-           (train->epochs < USUAL_EPOCHS || train->batch < USUAL_BATCH ||
-            train->learning_rate < LEAST_USUAL_RATE || train->learning_rate > USUAL_RATE ||
-            train->hidden_width[0] < USUAL_WIDTH);
+static bool trains_unusually(const Problem *problem) {
+    const TrainSettings *train = &problem->settings.critic, usual = critic_settings(problem);
+    return problem->settings.policy == POLICY_CRITIC &&
+           (train->epochs < usual.epochs || train->batch < usual.batch ||
+            train->learning_rate < 0.3 * usual.learning_rate ||
+            train->learning_rate > usual.learning_rate ||
+            train->hidden_width[0] < usual.hidden_width[0]);
 }
 
 /* First undoes what the job took from the default training. Past that, a critic that has settled
  * trains on only for a tighter target, judged at more states, and one that has not only with more
  * rounds. One that overflows is past the help of either. */
-static void add_training(const Settings *settings, const Findings *found, Remedy *remedy) {
+static void add_training(const Problem *problem, const Findings *found, Remedy *remedy) {
+    const Settings *settings = &problem->settings;
     const ImproveSettings *improve = &settings->improve;
-    if (trains_unusually(settings)) add_set(remedy, "policy=null");
+    if (trains_unusually(problem)) add_set(remedy, "policy=null");
     if (improve->rounds < USUAL_ROUNDS || improve->epochs < USUAL_EPOCHS ||
         improve->tolerance > found->tolerance)
         add_set(remedy, "improve=true");
@@ -142,7 +138,7 @@ static void remedy_critic(const Problem *problem, const Findings *found, Remedy 
     bool trains = problem->critic.net.layers &&
                   (wild || found->policy_misses || found->withheld || found->heavy_critic);
     bool samples = found->budget_misses || ((missed || today_missed || wild) && !trains);
-    if (trains) add_training(settings, found, remedy);
+    if (trains) add_training(problem, found, remedy);
     samples &= settings->harvest.estimator == TILTED; /* no other hands its cap to the critic's */
     if (samples) add_paths(settings, remedy);
     remedy->purpose = !samples ? "train better"

@@ -110,18 +110,20 @@ static Status print_assets(Session *session, const Market *market, size_t *shown
     size_t n = market->assets;
     TRY(NEW(session->arena, taken, n));
     for (size_t m = 0; m < MEMBERS; m++) TRY(read_values(session, members[m], n, &values[m]));
-    fprintf(session->summary, "  %-16s %20s %20s %9s  %s\n", "Asset", "premium today", "volatility",
-            "weight", "its 95% range");
+    bool weighed = !isnan(values[WEIGHT][0]);
+    fprintf(session->summary, "  %-16s %20s %20s%s\n", "Asset", "premium today", "volatility",
+            weighed ? "    weight  its 95% range" : "");
     for (size_t s = 0; s < size_min(SHOWN_ASSETS, n); s++) {
         size_t i = n;
         for (size_t j = 0; j < n; j++)
             if (!taken[j] && (i == n || fabs(values[WEIGHT][j]) > fabs(values[WEIGHT][i]))) i = j;
         taken[shown[s] = i] = true;
-        fprintf(session->summary,
-                "  %-16.24s %8.2f%% +- %6.2f%% %8.2f%% +- %6.2f%% %8.1f%%  %.1f%% to %.1f%%\n",
+        fprintf(session->summary, "  %-16.24s %8.2f%% +- %6.2f%% %8.2f%% +- %6.2f%%%s\n",
                 market->asset_names[i], 100 * values[PREMIUM][i], 100 * values[PREMIUM_SE][i],
                 100 * values[VOLATILITY][i], 100 * values[VOLATILITY_SE][i],
-                100 * values[WEIGHT][i], 100 * values[LOW][i], 100 * values[HIGH][i]);
+                weighed ? NAME(" %8.1f%%  %.1f%% to %.1f%%", 100 * values[WEIGHT][i],
+                               100 * values[LOW][i], 100 * values[HIGH][i])
+                        : "");
     }
     if (n > SHOWN_ASSETS)
         fprintf(session->summary, "  and %zu more in /" GROUP "\n", n - SHOWN_ASSETS);
@@ -134,7 +136,7 @@ static Status print_factors(Session *session, const Market *market, const size_t
     TRY(read_values(session, "loading_se", n * k, &loading_se));
     TRY(read_values(session, "mean_reversion_se", k, &speed_se));
     TRY(read_values(session, "long_run_mean_se", k, &mean_se));
-    for (size_t f = 0; f < (market->fitted ? market->fitted->factors : k); f++) {
+    for (size_t f = 0; f < k && !isnan(speed_se[f]); f++) {
         fprintf(session->summary,
                 "  %.40s: today %.4g, long-run mean %.4g +- %.2g, mean reversion %.3g +- %.2g\n    "
                 "slopes:",
