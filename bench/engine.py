@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -18,6 +19,11 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def rms(values: Any) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
+
+
+def children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def print_row(*cells: object) -> None:

@@ -1,7 +1,6 @@
 """The default solver: its errors against known optima, and its speed beside the JAX prototype."""
 
 import re
-import resource
 import subprocess
 import sys
 from importlib import import_module
@@ -11,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 import yaml
-from engine import ROOT, Engine, main, measure, print_header, print_row
+from engine import ROOT, Engine, children_seconds, main, measure, print_header, print_row
 
 CASES = ("dividend-35y", "spender-30y", "fixed-mix-30y", "stocks-bonds-30y", "three-speeds")
 SEEDS = range(1000, 1100)
@@ -29,11 +28,6 @@ def default_jobs(engine: Engine) -> dict[str, tuple[Path, tuple[str, ...]]]:
     for case in ("lko100", "affine100x5"):
         jobs[case] = engine.case(case), ("policy=null", "harvest=null")
     return jobs
-
-
-def children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def score(engine: Engine, case: str, *sets: str) -> tuple[bool, dict[str, float]]:
