@@ -7,6 +7,9 @@
 
 enum { SLOPES_A_CHUNK = 1024 };
 
+/* With fewer limits than this a pivot is too cheap to be worth saving. */
+enum { LEAST_DEALT = 24 };
+
 /* A weight or a row this far past its limit is rounding. */
 static const double SLACK = 1e-9;
 
@@ -89,7 +92,7 @@ void faces_pair_lanes(Faces *faces) {
 }
 
 void faces_restart(Faces *faces) {
-    faces->started = 0;
+    faces->started = faces->turns = 0;
     arena_free(&faces->slopes);
     faces->next_slope = faces->last_slope = NULL;
 }
@@ -172,14 +175,26 @@ static Status create(Arena *arena, const double *covariance, const Mandate *mand
     return place_at_home(faces, home);
 }
 
-Status faces_create(Arena *arena, const double *covariance, const Mandate *mandate,
-                    const double *basis, size_t size, const double *home, Faces **faces) {
-    if (!mandate_caps_weights(mandate))
-        return create(arena, covariance, mandate, basis, size, home, faces);
+static Status create_lifted(Arena *arena, const double *covariance, const Mandate *mandate,
+                            const double *basis, size_t size, const double *home, Faces **faces) {
     Lift *lift = NULL;
     TRY(lift_create(arena, covariance, mandate, basis, size, home, &lift));
     TRY(create(arena, lift->covariance, &lift->mandate, lift->basis, lift->size, lift->home,
                faces));
     (*faces)->lift = lift;
     return OK;
+}
+
+Status faces_create(Arena *arena, const double *covariance, const Mandate *mandate,
+                    const double *basis, size_t size, const double *home, Faces **made) {
+    TRY((mandate_caps_weights(mandate) ? create_lifted : create)(arena, covariance, mandate, basis,
+                                                                 size, home, made));
+    Faces *faces = *made;
+    int p = (int)size, n = (int)mandate->assets;
+    if (faces->watched < LEAST_DEALT) return OK;
+    faces->dealt = size;
+    TRY(NEW(arena, faces->gram, size * size));
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, p, p, n, 1, basis, n, basis, n, 0,
+                faces->gram, p);
+    return NEW(arena, faces->kept, size);
 }

@@ -3,10 +3,10 @@
  *     maximise  z.V u - u.Sigma u / 2   over the mandate,    V: p x n
  *
  * On one face of the mandate the solution is affine in z. All lanes share one factorised face, the
- * home, and each keeps a small tableau for the limits in which its own face differs. A lane follows
- * the straight line from its last z to its new one, and pivots wherever a limit is met or a price
- * turns. Its bits depend only on the block's terms since the last restart. lift.h adds the caps on
- * gross weight and tracking error. */
+ * home, and each keeps a small tableau for the limits in which its own face differs. A lane takes
+ * a kept face near its z, follows the straight line to it, and pivots wherever a limit is met or a
+ * price turns. Its bits depend only on the block's terms since the last restart. lift.h adds the
+ * caps on gross weight and tracking error. */
 #pragma once
 
 #include "core/simd/lanes.h"

@@ -281,6 +281,7 @@ INLINE bool follow(Faces *faces, FaceLane *lane, const double *z) {
     find_base(faces, lane, z, faces->watched);
     for (size_t turn = 0; turn < 2 * faces->watched + 8; turn++) {
         if (!go_towards(faces, lane, z, &first)) return true;
+        faces->turns++;
         if (first.is_input
                 ? !drop_row(faces, lane, first.index, first.side)
                 : !add_item(faces, lane, first.index, lane->pins[first.index] ? 0 : first.side))
@@ -325,6 +326,7 @@ static bool solve_lane(Faces *faces, size_t l, const double *z, Slope *slope) {
 /* u.Sigma u = z.V u - the constant's gradient. A lane that fails starts afresh the next time. */
 void SIMD(faces_solve)(Faces *faces, DoubleField *z, DoubleField *out, size_t lanes, Slope *slopes,
                        double *weights) {
+    SIMD(faces_deal)(faces, z, lanes >> faces->twins);
     if (faces->lift) {
         lift_solve(faces, z, out, lanes, slopes, weights);
         return;

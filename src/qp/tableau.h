@@ -54,8 +54,13 @@ struct Faces {
     Qp *qp;
     FaceLane home, lanes[MAX_LANES];
     bool twins;
-    size_t started;       /* lanes that have a place */
-    Arena growth, slopes; /* hold the lanes' tableaux, and their slopes until a restart */
+    /* For deal_simd.c: how many of the terms it reads, or 0 if the problem is too small to gain. */
+    size_t dealt, turns; /* and the pivots since the last deal */
+    double *gram;
+    DoubleField *kept;
+    size_t parent[MAX_LANES]; /* whose face a lane starts from; its own number for the home */
+    size_t started;           /* lanes that have a place */
+    Arena growth, slopes;     /* hold the lanes' tableaux, and their slopes until a restart */
     float *next_slope, *last_slope;
     const double **terms;                     /* rows to be added up */
     double *inputs, *base, *outputs, *border; /* work space */
@@ -89,18 +94,22 @@ Slope lane_slope(Faces *faces, FaceLane *lane);
 /* That of a lane which has failed. */
 extern const float FLAT_SLOPE[MAX_FACE_SIZE * MAX_FACE_SIZE];
 
-/* Unless lane l has a place, gives it its neighbour's, or the home. */
+/* Unless lane l has a place, gives it its parent's, or the home. */
 static inline bool lane_start(Faces *faces, size_t l) {
     FaceLane *lane = &faces->lanes[l];
     if (l < faces->started && lane->count) return true;
+    const FaceLane *parent = &faces->lanes[l < faces->started ? l : faces->parent[l]];
     faces->started = size_max(faces->started, l + 1);
-    return lane_copy(faces, lane, l && lane[-1].count ? lane - 1 : &faces->home);
+    return lane_copy(faces, lane, parent != lane && parent->count ? parent : &faces->home);
 }
 
 /* Twins are solved one after the other. */
 static inline size_t lane_in_turn(const Faces *faces, size_t turn, size_t lanes) {
     return faces->twins ? turn / 2 + turn % 2 * (lanes / 2) : turn;
 }
+
+/* deal_simd.c: before the first `count` lanes move to z. */
+SIMD_DECLARE(void, faces_deal, (Faces * faces, DoubleField *z, size_t count));
 
 /* faces_simd.c: moves a lane to the optimal face for z; and then writes its weights. */
 SIMD_DECLARE(bool, lane_follow, (Faces * faces, FaceLane *lane, const double *z));
