@@ -62,6 +62,7 @@ Launch launch_read(void) {
         launch.tasks = variable("SLURM_STEP_NUM_TASKS", 1);
         launch.tasks_here = variable("SLURM_STEP_TASKS_PER_NODE", 0);
         launch.by_srun = true;
+        launch.one_a_node = launch.tasks == variable("SLURM_STEP_NUM_NODES", 0);
     } else if (launch.has_pmix) {
         launch.task = variable("PMIX_RANK", 0);
         launch.tasks = 0;

@@ -11,6 +11,8 @@
 /* Open MPI's threads and plug-ins, and the memory that it shares with each rank on the node. */
 enum { MPI_BYTES = 128 << 20, NEIGHBOUR_BYTES = 5 << 20 };
 
+static const double STRAGGLER_SECONDS = 0.2;
+
 static int rank, ranks = 1;
 static bool started, broken;
 
@@ -47,14 +49,24 @@ static Status make_room(Launch launch) {
     return memory_check_room(MPI_BYTES + (size_t)launch.tasks_here * NEIGHBOUR_BYTES, "MPI");
 }
 
-/* On one node, Open MPI need not spend a fifth of a second looking for a network. Under srun, a
- * rank of version 4 can be sent a message while it still waits for the others' addresses, and then
- * crashes. With that wait put last, it is ready by then. */
+/* Under srun, a rank of Open MPI 4 can be sent a message while it still waits for the others'
+ * addresses, and then crashes. */
+static bool can_be_overtaken(Launch launch) {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    return launch.by_srun && launch.has_pmix;
+#else
+    (void)launch;
+    return false;
+#endif
+}
+
+/* On one node, Open MPI need not spend a fifth of a second looking for a network. With the wait for
+ * addresses put last, no rank is overtaken; but ranks that share a node need each other's at once.
+ * Those pause instead, before their first message. */
 static void tune_open_mpi(Launch launch) {
     if (launch.on_one_node) setenv("OMPI_MCA_pml", "ob1", 0);
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
-    if (launch.by_srun && launch.has_pmix) setenv("OMPI_MCA_pmix_base_async_modex", "1", 0);
-#endif
+    if (can_be_overtaken(launch) && launch.one_a_node)
+        setenv("OMPI_MCA_pmix_base_async_modex", "1", 0);
 }
 
 bool shard_is_spare(bool collective) {
@@ -72,6 +84,7 @@ Status shard_start(void) {
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS)
         return FAIL(FAILED, "MPI did not start");
     started = true;
+    if (can_be_overtaken(launch) && !launch.one_a_node) clock_sleep(STRAGGLER_SECONDS);
     TRY(shard_check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)));
     TRY(shard_check(MPI_Comm_rank(MPI_COMM_WORLD, &rank)));
     TRY(shard_check(MPI_Comm_size(MPI_COMM_WORLD, &ranks)));
