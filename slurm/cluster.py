@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,18 @@ class Need:
     megabytes: int
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """The figures of `costate check`."""
+
+    core_seconds: float
+    least_seconds: float
+    ranks: int
+    most_ranks: int
+    memory: float
+    file_size: float
+
+
 def log_option(path: Path) -> str:
     """sbatch expands % in a log's name, unless the name holds a backslash, which escapes."""
     special = "\\" if "\\" in str(path) else "%"
@@ -41,6 +54,20 @@ def inherited_names() -> list[str]:
     return [name for name in names if OF_THE_ALLOCATION.match(name) and not OF_THE_SITE.match(name)]
 
 
+def note(text: str) -> None:
+    print(f"submit: {text}", file=sys.stderr)
+
+
+def ranks_text(ranks: int) -> str:
+    return f"{ranks} rank{'s' * (ranks > 1)}"
+
+
+def site_count(name: str, text: str) -> int:
+    if not re.fullmatch("[1-9][0-9]*", text):
+        raise RefusalError(f'the site\'s {name} is "{text}"; give a whole number')
+    return int(text)
+
+
 class Cluster:
     def __init__(self, site: str | None, extra_options: list[str], dry_run: bool) -> None:
         self.dry_run = dry_run
@@ -49,12 +76,12 @@ class Cluster:
         self.variables = {"COSTATE_SLURM": str(FOLDER)}
         if site:
             self.variables["COSTATE_SITE"] = os.path.abspath(site)
-        account, partition, longest, *options = self.ask(
-            'printf "%s\\0" "$account" "$partition" "$longest_minutes" "${sbatch_options[@]}"'
+        account, partition, longest, most, *options = self.ask(
+            'printf "%s\\0" "$account" "$partition" "$longest_minutes" "$most_chosen_ranks"'
+            ' "${sbatch_options[@]}"'
         ).split("\0")[:-1]
-        if not re.fullmatch("[1-9][0-9]*", longest):
-            raise RefusalError(f'the site\'s longest_minutes is "{longest}"; give a whole number')
-        self.longest_minutes = int(longest)
+        self.longest_minutes = site_count("longest_minutes", longest)
+        self.most_chosen_ranks = site_count("most_chosen_ranks", most)
         words = [f"--account={account}"] if account else []
         words += [f"--partition={partition}"] if partition else []
         self.options = sbatch_options.parse(words + options + extra_options)
@@ -76,15 +103,56 @@ class Cluster:
             )
         return done.stdout
 
-    def size(self, job: str, sets: list[str], ranks: int) -> Need:
+    def estimate(self, job: str, sets: list[str]) -> Estimate:
         printed = self.ask('"$COSTATE" check "$@"', job, *sets)
-        figures = dict(re.findall(r"^# (time|memory|file size): ([\d.]+)", printed, re.MULTILINE))
-        seconds = TIME_FACTOR * float(figures["time"]) / ranks + START_SECONDS
-        seconds += float(figures["file size"]) / DISK_MB_A_SECOND
+        figures = dict(re.findall(r"^# ([a-z ]+): ([\d.]+)", printed, re.MULTILINE))
+        return Estimate(
+            float(figures["time"]),
+            float(figures["least time"]),
+            int(figures["ranks"]),
+            int(figures["most ranks"]),
+            float(figures["memory"]),
+            float(figures["file size"]),
+        )
+
+    def size(self, estimate: Estimate, ranks: int) -> Need:
+        shared = (estimate.core_seconds - estimate.least_seconds) / ranks
+        seconds = TIME_FACTOR * (estimate.least_seconds + shared) + START_SECONDS
+        seconds += estimate.file_size / DISK_MB_A_SECOND
         return Need(
             min(math.ceil(seconds / 60), self.longest_minutes),
-            math.ceil(MEMORY_FACTOR * float(figures["memory"]) + MPI_MB),
+            math.ceil(MEMORY_FACTOR * estimate.memory + MPI_MB),
         )
+
+    def processors(self) -> float:
+        """Those of the partition that a job would go to. A dry run needs no SLURM."""
+        named = [option.value for option in self.options if option.means("partition")]
+        partition = named[-1] if named else os.environ.get("SBATCH_PARTITION")
+        listing = self.ask('unset "${!SINFO_@}"; sinfo --noheader --format="%P %C" || true')
+        totals = [
+            int(counts.rpartition("/")[2])
+            for name, counts in map(str.split, listing.splitlines())
+            if (name.rstrip("*") in partition.split(",") if partition else name.endswith("*"))
+        ]
+        return max(totals, default=math.inf)
+
+    def choose_ranks(self, estimates: list[Estimate], asked: int | None) -> int:
+        """Says why, unless it is what was asked. Options that place the tasks are obeyed."""
+        if not estimates or any(option.places_tasks for option in self.options):
+            return asked or 1
+        most = max(estimate.most_ranks for estimate in estimates)
+        if asked and asked > most:
+            note(
+                f"asking for {ranks_text(most)}, since more would idle; --exact keeps your {asked}"
+            )
+        if asked:
+            return min(asked, most)
+        suited = max(estimate.ranks for estimate in estimates)
+        ranks = min(suited, self.most_chosen_ranks)
+        ranks = int(min(ranks, self.processors())) if ranks > 1 else 1
+        limited = f", though {suited} would suit the job" if ranks < suited else ""
+        note(f"asking for {ranks_text(ranks)}{limited}; -n chooses another number")
+        return ranks
 
     def submit(self, need: Need, options: list[str], script: str, *arguments: str) -> str:
         """The job's number. The site's and the user's options come last, and so win."""

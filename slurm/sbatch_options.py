@@ -11,9 +11,11 @@ LETTERS = {
     "m": "distribution",
     "N": "nodes",
     "n": "ntasks",
+    "p": "partition",
     "w": "nodelist",
 }
-SHAPES = [*LETTERS.values(), "exclusive", "mincpus"]
+PLACES = ["nodes", "nodelist", "nodefile"]
+SHAPES = ["array", "cpus-per-task", "dependency", "distribution", "exclusive", "mincpus"]
 
 
 @dataclass
@@ -26,13 +28,23 @@ class Option:
         word = self.words[0]
         return word[2:].partition("=")[0] if word.startswith("--") else LETTERS.get(word[1:2], "")
 
+    @property
+    def value(self) -> str:
+        word = self.words[0]
+        joined = word.partition("=")[2] if word.startswith("--") else word[2:]
+        return joined or "".join(self.words[1:])
+
     def means(self, name: str) -> bool:
         return bool(self.name) and name.startswith(self.name)
 
     @property
+    def places_tasks(self) -> bool:
+        return self.name.startswith("ntasks") or any(map(self.means, PLACES))
+
+    @property
     def is_shape(self) -> bool:
         """Whether it is for a study's members alone, and not for the gathering step."""
-        return self.name.startswith("ntasks") or any(map(self.means, SHAPES))
+        return self.places_tasks or any(map(self.means, SHAPES))
 
     @property
     def sets_memory(self) -> bool:

@@ -142,6 +142,7 @@ static Status start_critic(Arena *arena, Arena *lasting, float **last, RefitPeri
             (period->state_count + 1) * daily_size(problem->market.assets)));
     if (!period->backtest->rules.actor.steps)
         harvest->steps = grid_steps(problem->critic.scales, problem->investor.horizon);
+    problem->settings.critic.ahead = 1; /* these trainings are too short to share out further */
     if (*last) {
         problem->settings.critic.epochs = period->backtest->rules.actor.warm_epochs;
     } else {
@@ -312,18 +313,22 @@ static Status run(Session *session) {
  * pivots of the QP along the paths take most of the time. A factor crosses about three spreads. */
 static void add_estimate(Session *session, const Backtest *backtest) {
     static const double SECONDS_A_STEP = 1.5e-7, SECONDS_A_PAIR = 1.5e-10, STEPS = 12;
+    static const double PIECE_PATHS = 64;
     const ActorRules *actor = &backtest->rules.actor;
     double n = (double)backtest->panel.assets, refits = (double)backtest_refits(backtest);
     double steps = actor->steps ? (double)actor->steps : STEPS, k = (double)backtest->factors;
     double epochs = (double)actor->epochs + (refits - 1) * (double)actor->warm_epochs;
     double states =
         fmin((double)backtest_rebalances(backtest), refits * pow(1 + 3 / actor->spacing, k));
-    double walks = 2.5 * epochs * (double)actor->batch +
-                   (states + 3 * refits) * (9 * (double)actor->paths + 192 * k);
-    double seconds = walks * steps * (SECONDS_A_STEP + SECONDS_A_PAIR * n * n);
+    double path =
+        (double)backtest->aversion_count * steps * (SECONDS_A_STEP + SECONDS_A_PAIR * n * n);
+    double harvested = (states + 3 * refits) * (9 * (double)actor->paths + 192 * k);
     double bytes = 8 * (double)(backtest->aversion_count * backtest->days *
                                 daily_size(backtest->panel.assets));
-    session->cost.core_seconds += (double)backtest->aversion_count * seconds;
+    cost_add(&session->cost, "training", 2.5 * epochs * (double)actor->batch * path,
+             critic_training_ranks(&(TrainSettings){.batch = actor->batch}, 0));
+    cost_add(&session->cost, "harvest", harvested * path,
+             (states / refits + 3) / 4 * ceil((double)actor->paths / PIECE_PATHS));
     session->cost.rank_bytes += 2 * bytes;
     session->cost.file_bytes += bytes;
 }

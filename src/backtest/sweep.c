@@ -186,7 +186,8 @@ static Status estimate(Session *session) {
         double walk = (double)backtest_rebalances(backtest) * n *
                       (n + (double)backtest->rules.window) * SECONDS_A_COVARIANCE / 2;
         if (mandate_has_caps(&backtest->mandate)) walk *= 4;
-        session->cost.core_seconds += (backtest->factors ? 3 : 2) * walk;
+        double walks = backtest->factors ? 3 : 2;
+        cost_add(&session->cost, "backtest", walks * walk, walks * (double)study->variants);
     }
     double cell = 40 + 8 * (double)study->backtests->rules.file_count;
     session->cost.rank_bytes +=

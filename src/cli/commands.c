@@ -1,5 +1,4 @@
 /* What each command does. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -108,7 +107,6 @@ Status command_decode(const Arguments *arguments) {
 Status command_check(const Arguments *arguments) {
     SCRATCH(arena);
     Session session = {.arena = &arena, .command = "run"};
-    const CostEstimate *cost = &session.cost;
     char *resolved = NULL;
     size_t index = 0;
     TRY(read_job(arguments, &session, &index));
@@ -121,11 +119,8 @@ Status command_check(const Arguments *arguments) {
         TRY(driver_estimate(&session));
     }
     TRY(job_resolved(session.job, &resolved));
-    printf("%s# The job is valid. Rough estimates (%s on one core):\n", resolved,
-           duration_text(cost->core_seconds).text);
-    printf("# time: %.2f core-seconds\n", cost->core_seconds);
-    printf("# memory: %.0f MB a rank\n", ceil(cost->rank_bytes / 1e6));
-    printf("# file size: %.1f MB\n", cost->file_bytes / 1e6);
+    fputs(resolved, stdout);
+    cost_print(&session.cost, stdout);
     return OK;
 }
 

@@ -39,9 +39,7 @@ static Status load_member(const Members *members, const char *command, size_t in
     TRY(driver_load(&session));
     if (!cost) return OK;
     TRY(driver_estimate(&session));
-    cost->core_seconds += session.cost.core_seconds;
-    cost->file_bytes += session.cost.file_bytes;
-    cost->rank_bytes = fmax(cost->rank_bytes, session.cost.rank_bytes);
+    cost_append(cost, &session.cost);
     return OK;
 }
 

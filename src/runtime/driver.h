@@ -5,12 +5,8 @@
 #include <stdio.h>
 
 #include "io/job/keys.h"
+#include "runtime/cost.h"
 #include "runtime/run/run.h"
-
-typedef struct {
-    double core_seconds; /* under a tolerance, a typical figure */
-    double rank_bytes, file_bytes;
-} CostEstimate;
 
 /* One command at work: all that a stage is given. */
 typedef struct {

@@ -87,6 +87,18 @@ static Status rotate_gradient(Learner *learner, size_t count) {
     return OK;
 }
 
+static double find_rate(const FitOptions *options, size_t step, double count) {
+    double rate = options->learning_rate / (1 - pow(0.9, count));
+    double done = (double)step, all = (double)options->steps,
+           warmup = (double)options->warmup_steps;
+    if (options->rate_by_update) {
+        done = count - 1;
+        all *= (double)size_max(options->minibatches, 1);
+    }
+    if (options->decay) rate *= (1 + cos(M_PI * done / all)) / 2;
+    return done < warmup ? rate * ((done + 1) / warmup) : rate;
+}
+
 /* This is update `count`, from 1. */
 static void take_adam_step(Learner *learner, size_t step, double count) {
     const FitOptions *options = learner->options;
@@ -95,9 +107,7 @@ static void take_adam_step(Learner *learner, size_t step, double count) {
     for (size_t i = 0; options->clip > 0 && i < learner->size; i++)
         norm += gradient[i] * gradient[i];
     double shrink = options->clip > 0 ? fmin(1, options->clip / sqrt(norm)) : 1;
-    double rate = options->learning_rate / (1 - pow(0.9, count));
-    if (options->decay) rate *= (1 + cos(M_PI * (double)step / (double)options->steps)) / 2;
-    if (step < options->warmup_steps) rate *= (double)(step + 1) / (double)options->warmup_steps;
+    double rate = find_rate(options, step, count);
     double beta2 = options->beta2 > 0 ? options->beta2 : 0.999;
     AdamStep adam = {
         .shrink = shrink, .weight = 1 - beta2, .rate = rate, .unbias = 1 / (1 - pow(beta2, count))};

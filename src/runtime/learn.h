@@ -20,6 +20,7 @@ typedef struct {
     double learning_rate;
     bool decay;          /* by a cosine to zero */
     size_t warmup_steps; /* over which the rate rises linearly to its full value */
+    bool rate_by_update; /* those two count updates, where a step is several */
     double beta2;        /* Adam's decay of the second moment; 0 for 0.999 */
     double clip;         /* on the gradient's norm; 0 for none */
     bool rotate; /* work in each layer's own basis (core/net/rotation.h); for small networks */

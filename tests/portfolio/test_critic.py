@@ -50,6 +50,20 @@ def test_random_problems_are_solved_within_their_stated_errors(tmp_path, seed):
     assert stated.max() <= 2e-3
 
 
+@pytest.mark.parametrize("seed", [1, 9])
+def test_paths_walked_ahead_train_the_critic_as_well(tmp_path, seed):
+    problem = optimum.draw_problem(seed)
+    job = optimum.write_job(problem, tmp_path)
+    usual, ahead = (
+        run(tmp_path, job, policy={"train": {"ahead": count}}, name=f"ahead{count}")
+        for count in (1, 20)
+    )
+    true, stated = true_errors(problem, ahead)
+    assert true.max() < 2e-3 and np.mean(true <= stated + 1e-5) >= 0.85
+    last = [result["training/loss"][-100:].mean() for result in (usual, ahead)]
+    assert last[0] != last[1] == pytest.approx(last[0], rel=0.2)
+
+
 def test_every_adjoint_is_a_derivative_of_the_value(tmp_path):
     result = run(tmp_path, DIVIDEND, policy={"train": {}})
     x, tau, y = (result["states"][name][:].ravel() for name in ("wealth", "horizon", "factors"))

@@ -9,7 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import pytest
-from resuming import FINISHED, children, contents, differences, stage_of, until, write_job
+from resuming import (
+    DEFAULT_JOBS,
+    FINISHED,
+    children,
+    contents,
+    differences,
+    stage_of,
+    until,
+    write_job,
+)
 from support import COSTATE, ROOT, costate, launch
 
 SUBMIT = ROOT / "slurm" / "submit"
@@ -104,6 +113,55 @@ def option(words, name):
     return [word.partition("=")[2] for word in words if word.startswith(f"--{name}=")][-1]
 
 
+def stand_in(folder, memory=100, ranks=1, most=1):
+    """A program whose check gives these figures."""
+    figures = {"time": 1, "least time": 1, "ranks": ranks, "most ranks": most}
+    figures |= {"memory": memory, "file size": 1}
+    program = folder / "costate"
+    lines = "".join(f"echo '# {name}: {value}'\n" for name, value in figures.items())
+    program.write_text("#!/bin/sh\n" + lines)
+    program.chmod(0o755)
+    return program
+
+
+def test_no_rank_is_asked_for_that_would_idle(job, folder):
+    def ask(*words, kind="job"):
+        words = [kind, job, "-o", folder / "o", *words, "--dry-run"]
+        done = launch(SUBMIT, *words, env=ENVIRONMENT)
+        return int(option(shlex.split(done.stdout.splitlines()[0]), "ntasks")), done.stderr
+
+    large = ["--set=states.count=1e5", "--set=harvest={paths: 1e5}"]
+    assert ask(*TINY) == (1, "submit: asking for 1 rank; -n chooses another number\n")
+    ranks, said = ask(*TINY, "-n", 128)
+    assert ranks == 1 and "idle; --exact keeps your 128" in said
+    assert ask(*TINY, "-n", 128, "--exact") == ask(*TINY, "-n", 128, "--sbatch=-N4") == (128, "")
+    assert ask(*large, "-n", 128) == (128, "")
+    ranks, said = ask(*large, site_file(folder, "most_chosen_ranks=2"))
+    assert ranks == 2 and "would suit the job" in said
+    if shutil.which("h5dump"):
+        assert ask(large[1], "--vary", "states.count", 1, 10000, "-n", 128, kind="sweep")[0] == 128
+
+
+def test_chosen_ranks_fit_the_partition(cluster, job, folder):
+    program = stand_in(folder, ranks=64, most=64)
+    words = ["job", job, "-o", folder / "o.h5", "--sbatch=--hold"]
+    number = cluster("env", f"COSTATE={program}", SUBMIT, *words).stdout.split()[2]
+    assert cluster.field(number, "NumTasks") == "12"
+
+
+@pytest.mark.slow
+def test_a_default_job_is_requeued_in_its_training(cluster, folder):
+    job, out = write_job(folder, DEFAULT_JOBS["many assets"]), folder / "out.h5"
+    longer = "--set=policy.train.epochs=2000"
+    number = cluster.submit("job", job, "-o", out, *THREE_NODES, longer)
+    until(lambda: stage_of(out))
+    cluster("scancel", "--signal=USR1", number)
+    expected = alone(job, longer)
+    cluster.drain()
+    assert cluster.field(number, "RestartCnt") == "1"
+    assert not differences(out, expected)
+
+
 def test_a_request_follows_the_estimate_and_the_site(job, folder):
     site = folder / "site"
     site.write_text("account='a b'\nlongest_minutes=100000\n")
@@ -142,6 +200,13 @@ def test_mistakes_are_refused_before_submitting(job, folder):
         assert cause in errors and errors.count("\n") == 1
 
 
+def test_a_default_job_on_three_nodes(cluster, folder):
+    job, out = write_job(folder, DEFAULT_JOBS["many assets"]), folder / "out.h5"
+    cluster.submit("job", job, "-o", out, "-n", "5", "--sbatch=--nodes=3")
+    cluster.drain()
+    assert not differences(out, alone(job))
+
+
 def test_a_job_on_three_nodes(cluster, job, folder):
     out = folder / "a\\b.h5"
     number = cluster.submit("job", job, "-o", out, *THREE_NODES, *SMALL)
@@ -149,6 +214,14 @@ def test_a_job_on_three_nodes(cluster, job, folder):
     assert cluster.field(number, "State,NumNodes").split() == ["COMPLETED", "3"]
     assert "on 3 ranks" in (folder / "a\\b.h5.log").read_text()
     assert not differences(out, alone(job, *SMALL))
+
+
+def test_ranks_that_share_a_node_all_start(cluster, job, folder):
+    """With Open MPI's wait for addresses put last, about half of these failed."""
+    words = ["srun", "--mpi=pmix", "--ntasks=4", "--wait=10", COSTATE, "run", job, "--set=seed=x"]
+    with ThreadPoolExecutor(3) as pool:
+        runs = pool.map(lambda i: cluster(*words, "-o", folder / f"{i}.h5", status=2), range(6))
+        assert all("'x' is not" in run.stderr for run in runs)
 
 
 @pytest.mark.slow
@@ -267,7 +340,7 @@ def test_ranks_still_join_from_a_shell_and_after_a_check(cluster, job, folder):
 
 
 def test_a_job_inherits_nothing_from_the_allocation_that_submits_it(cluster, job, folder):
-    submit = [SUBMIT, "job", job, *TINY, "-n", "2", "-o"]
+    submit = [SUBMIT, "job", job, *TINY, "-n", "2", "--exact", "-o"]
     salloc = ["salloc", "--mem=1G", "--ntasks-per-node=1"]
     cluster(*salloc, *submit, folder / "salloc.h5")
     cluster.shell(["--mem=1G", "--cpu-bind=map_cpu:0"], [*submit, folder / "srun.h5"])
@@ -283,11 +356,7 @@ def test_a_job_inherits_nothing_from_the_allocation_that_submits_it(cluster, job
 @needs_h5dump
 def test_a_scaling_study_fits_on_whole_nodes(cluster, job, folder):
     """A rank needs over a quarter of a node's memory, and a node has four processors."""
-    program = folder / "costate"
-    program.write_text(
-        "#!/bin/sh\nprintf '# time: 1\\n# memory: 2000\\n# file size: 1\\n'\n", encoding="ascii"
-    )
-    program.chmod(0o755)
+    program = stand_in(folder, memory=2000)
     study = ["scaling", job, "-o", folder / "study", "-n", "1"]
     assert "Submitted gather" in cluster("env", f"COSTATE={program}", SUBMIT, *study).stdout
 
@@ -345,7 +414,7 @@ def test_pre_emption_follows_the_mode_of_the_site(cluster, job, folder, known):
     hidden = 'scontrol() { [[ $2 == config ]] || command scontrol "$@"; }'
     site, numbers = site_file(folder, "" if known else hidden), {}
     for mode in ("cancel", "requeue"):
-        where = [f"--sbatch=--partition={mode}", "--sbatch=--exclusive", site]
+        where = [f"--sbatch=--partition={mode}", "--sbatch=--exclusive", "-n1", site]
         numbers[mode] = cluster.submit("job", job, "-o", folder / f"{mode}.h5", *ENDLESS, *where)
     until(lambda: all(stage_of(folder / f"{mode}.h5") for mode in numbers))
     urgent = ["--partition=urgent", "--nodes=3", "--exclusive", "--output=/dev/null"]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -23,10 +24,55 @@ evaluate: {paths: 4096, steps: 16}
 """
 FINISHED = (0, 3)
 
+# Jobs under the default solver, with all of its stages and very little of each.
+BRIEFLY = """\
+seed: 3
+states: {count: 2, horizon: 2}
+tolerance: 0.01
+harvest: {paths: 128, max_paths: 256}
+improve: {rounds: 1, states: 1, epochs: 3, tolerance: 0}
+certificate: {paths: 64, steps: 8, max_steps: 32, tolerance: 1e-3}
+outcomes: {paths: 1024, steps: 2}
+"""
+LIMITED = "constraints: {long_only: true, max_total: 1}\n"
+DEFAULT_JOBS = {
+    "many assets": BRIEFLY
+    + LIMITED
+    + """\
+market: {generate: {kind: lko, assets: 20}}
+investor: {risk_aversion: 3, horizon: 3, consumption: {max_rate: 1}}
+policy: {train: {epochs: 50, steps: 8}}
+""",
+    "saver": BRIEFLY
+    + LIMITED
+    + """\
+market: {generate: {kind: lko, assets: 20}}
+investor: {risk_aversion: 3, horizon: 3, income: 0.2}
+policy: {train: {epochs: 4}}
+""",
+    "volatility": BRIEFLY
+    + """\
+market:
+  rate: 0.03
+  excess_return: {stocks: 2.5 * v}
+  covariance: [[1]]
+  volatility_scale: sqrt(v)
+  factors:
+    names: [v]
+    positive: [v]
+    drift: {v: 3 * (0.03 - v)}
+    volatility_scale: {v: sqrt(v)}
+    covariance: [[0.09]]
+    asset_covariance: [[-0.18]]
+investor: {risk_aversion: 4, horizon: 3}
+policy: {train: {epochs: 4}}
+""",
+}
 
-def write_job(folder):
+
+def write_job(folder, text=JOB):
     path = folder / "job.yaml"
-    path.write_text(JOB)
+    path.write_text(text)
     return path
 
 
@@ -86,3 +132,32 @@ def running(*arguments, ranks=0, grace=0):
             yield run
         finally:
             run.kill()
+
+
+def is_complete(path):
+    with h5py.File(path, locking=False) as file:
+        return file.attrs["complete"] == 1
+
+
+def await_next_stage(run, out):
+    stage = stage_of(out)
+    until(lambda: stage_of(out) != stage or run.poll() is not None, pause=0.02)
+
+
+def kill_at_random(command, out, ranks, chance):
+    """One attempt. Says whether the kill came in time."""
+    lock = Path(f"{out}.lock")
+    lock.unlink(missing_ok=True)
+    with running(*command, "--checkpoint-interval=0.01", ranks=ranks) as run:
+        until(lambda: lock.exists() or run.poll() is not None)
+        for _ in range(chance.randrange(4)):
+            await_next_stage(run, out)
+        time.sleep(chance.uniform(0, chance.choice([0.02, 0.2])))
+        if run.poll() is None:
+            victims = children(run.pid) if ranks else [run.pid]
+            for victim in chance.sample(victims, min(len(victims), chance.choice([1, 9]))):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(victim, signal.SIGKILL)
+        errors = run.communicate(timeout=60)[1]
+    assert "costate:" not in errors
+    return run.returncode not in FINISHED

@@ -11,7 +11,8 @@ static const double PROGRAM_BYTES = 30e6, FILE_OVERHEAD = 1e5;
 
 static const char *const PROCESSES[] = {PROCESS_NAMES}, *const POLICIES[] = {STEERING_NAMES};
 
-Status diffusion_add_cost(Session *session, Steerer steerer, double path_steps) {
+Status diffusion_add_cost(Session *session, const char *stage, Steerer steerer, double path_steps,
+                          size_t ranks) {
     const DiffusionPlan *plan = session->context;
     SCRATCH(scratch);
     Sde sde;
@@ -27,7 +28,7 @@ Status diffusion_add_cost(Session *session, Steerer steerer, double path_steps) 
         sde_simulate(&sde, steps - timed);
         seconds = fmin(seconds, (clock_seconds() - start) / (double)(timed * SDE_LANES));
     }
-    session->cost.core_seconds += seconds * path_steps;
+    cost_add(&session->cost, stage, seconds * path_steps, (double)ranks);
     return OK;
 }
 

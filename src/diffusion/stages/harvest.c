@@ -174,7 +174,9 @@ static Status estimate(Session *session) {
     const DiffusionPlan *plan = session->context;
     double paths = (double)(plan->query_states * plan->query_paths);
     session->cost.file_bytes += 8 * (double)(plan->query_states * (8 * plan->model.dimension + 4));
-    return diffusion_add_cost(session, plan->steerer, paths * 0.6 * (double)plan->model.steps);
+    return diffusion_add_cost(session, "harvest", plan->steerer,
+                              paths * 0.6 * (double)plan->model.steps,
+                              plan->query_states * divide_up(plan->query_paths, PIECE_PATHS));
 }
 
 static Status lay_out(Session *session) {

@@ -21,8 +21,9 @@ static Status estimate(Session *session) {
                                 SNAPSHOT_BYTES * weights;
     session->cost.file_bytes += 4 * weights + 8 * (double)base_size(&plan->model.network.base);
     double learning = 4 * (double)plan->denoising.updates * (double)plan->denoising.batch;
-    return diffusion_add_cost(session, (Steerer){.kind = STEER_NONE},
-                              learning + (double)(paths * plan->model.steps));
+    return diffusion_add_cost(session, "prior", (Steerer){.kind = STEER_NONE},
+                              learning + (double)(paths * plan->model.steps),
+                              plan->denoising.batch / MAX_LANES);
 }
 
 static Status run(Session *session) {

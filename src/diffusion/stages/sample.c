@@ -52,8 +52,9 @@ static Status estimate(Session *session) {
     double bytes = 8 * (double)(settings->paths * (plan->model.columns + 1));
     session->cost.rank_bytes += fmin(ROUND_BYTES, 2 * bytes);
     session->cost.file_bytes += bytes;
-    return diffusion_add_cost(session, plan->steerer,
-                              (double)(settings->paths * plan->model.steps));
+    return diffusion_add_cost(session, "sample", plan->steerer,
+                              (double)(settings->paths * plan->model.steps),
+                              divide_up(settings->paths, SAMPLE_BATCH));
 }
 
 static bool is_weighted(const DiffusionPlan *plan) {

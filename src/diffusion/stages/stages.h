@@ -8,7 +8,8 @@ extern const Family DIFFUSION_FAMILY;
 extern const Stage PRIOR_STAGE, MATCHING_STAGE, SAMPLE_STAGE, QUERY_STAGE;
 
 /* Adds the time of this many path steps to the cost, by timing one block on this processor. */
-Status diffusion_add_cost(Session *session, Steerer steerer, double path_steps);
+Status diffusion_add_cost(Session *session, const char *stage, Steerer steerer, double path_steps,
+                          size_t ranks);
 
 /* summary.c: lines of a summary from the attributes of a group, or a table from datasets. */
 typedef struct {

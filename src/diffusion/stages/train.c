@@ -20,8 +20,8 @@ static Status estimate(Session *session) {
     session->cost.rank_bytes += 4.5 * (double)(train->batch * train->regressed_steps * example) +
                                 4 * (double)(blocks * net_size(&plan->steerer.net));
     session->cost.file_bytes += 8 * (double)train->epochs;
-    return diffusion_add_cost(session, plan->steerer,
-                              (double)(train->epochs * train->batch) * (double)steps);
+    return diffusion_add_cost(session, "training", plan->steerer,
+                              (double)(train->epochs * train->batch) * (double)steps, blocks);
 }
 
 static Status lay_out(Session *session) {

@@ -25,17 +25,18 @@ typedef struct {
 
 typedef struct {
     const double *state;
+    size_t piece_paths;
     LedgerWalk walk;
     Shocks shocks;
     Draws *draws;
 } Bounder;
 
-static void record_tails(const LedgerWalk *walk, LedgerTally *tally) {
+static void record_tails(const LedgerWalk *walk, size_t paths, LedgerTally *tally) {
     double gaps[BLOCK_PATHS];
-    tally->duals = moments_of(walk->total[LEDGER_DUAL], BLOCK_PATHS);
-    for (size_t l = 0; l < BLOCK_PATHS; l++)
+    tally->duals = moments_of(walk->total[LEDGER_DUAL], paths);
+    for (size_t l = 0; l < paths; l++)
         gaps[l] = fabs(ledger_lane_gap(walk, tally->duals.mean, l)) + ROUNDING;
-    tally->gaps = moments_of(gaps, BLOCK_PATHS);
+    tally->gaps = moments_of(gaps, paths);
 }
 
 /* A gap is nearly even in the shocks, so mirrored paths would only repeat one another. */
@@ -44,15 +45,16 @@ static Status simulate(void *context, size_t number, void *piece) {
     LedgerWalk *walk = &bounder->walk;
     Shocks *shocks = &bounder->shocks;
     LedgerTally *tally = piece;
-    draws_deal(bounder->draws, number * BLOCK_PATHS, BLOCK_PATHS, REPLICATES);
+    size_t paths = bounder->piece_paths;
+    draws_deal(bounder->draws, number * paths, paths, REPLICATES);
     SIMD(shocks_draw)(shocks, bounder->draws);
     for (size_t grid = 0; grid < GRIDS; grid++) {
         size_t coarsening = grid ? COARSENING : 1;
-        for (size_t by = 1; by < coarsening; by *= 2) SIMD(shocks_coarsen)(shocks, BLOCK_PATHS);
-        SIMD(ledger_walk)(walk, bounder->state, shocks, shocks->steps / coarsening, BLOCK_PATHS);
-        if (grid == 0) record_tails(walk, tally);
+        for (size_t by = 1; by < coarsening; by *= 2) SIMD(shocks_coarsen)(shocks, paths);
+        SIMD(ledger_walk)(walk, bounder->state, shocks, shocks->steps / coarsening, paths);
+        if (grid == 0) record_tails(walk, paths, tally);
         for (size_t f = 0; f < LEDGERS; f++)
-            for (size_t l = 0; l < BLOCK_PATHS; l++)
+            for (size_t l = 0; l < paths; l++)
                 tally->sums[grid][f][bounder->draws->sequence[l]] += walk->total[f][l];
     }
     return OK;
@@ -94,7 +96,7 @@ static Status run_pass(Run *run, const char *stage, Bounder *bounder, DualBound 
     const Model *model = bounder->walk.critic.model;
     LedgerTally tally;
     TallyPass pass = {sizeof(tally), sizeof(tally.sums) / sizeof(double),
-                      bound->paths / BLOCK_PATHS, simulate, bounder};
+                      bound->paths / bounder->piece_paths, simulate, bounder};
     TRY(shard_agree(shocks_create(&scratch, bound->steps, model->factors, true, &bounder->shocks)));
     TRY(tally_gather(run, NAME("%s bound %u", stage, ++bounder->draws->stream.item), pass, &tally));
     read_tally(model, bounder->state, &tally, bound);
@@ -117,7 +119,7 @@ Status bound_find(Run *run, const char *stage, const Policy *policy, const doubl
                   const BoundSettings *settings, DualBound *bound) {
     SCRATCH(scratch);
     const Model *model = policy->model;
-    Bounder bounder = {.state = state};
+    Bounder bounder = {.state = state, .piece_paths = tally_draws(model->problem, BLOCK_PATHS)};
     size_t most_steps = size_max(settings->steps, settings->max_steps) + COARSENING;
     *bound = (DualBound){.upper = NAN, .upper_se = NAN};
     if (model->utility.degree == 0) return OK;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/stats/replicates.h"
+#include "portfolio/estimate/tally.h"
 #include "portfolio/paths/tilted.h"
 
 enum { BLOCK_PAIRS = MAX_LANES / 2, CHECKED_SHARE = 8, LEAST_CHECKED_PAIRS = 2 * BLOCK_PAIRS };
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const PolicyComparison *comparison;
-    size_t pairs, checked_pairs, replicates;
+    size_t pairs, checked_pairs, piece_pairs, replicates;
     TiltedWalk *walks[MAX_COMPARED];
     Shocks shocks;
     Draws *draws;
@@ -52,8 +53,8 @@ static Status simulate(void *context, FarmItem item, size_t number, double *piec
     (void)item;
     Evaluator *evaluator = context;
     Draws *draws = evaluator->draws;
-    size_t policies = evaluator->comparison->count, first = number * BLOCK_PAIRS;
-    size_t count = size_min(BLOCK_PAIRS, evaluator->pairs - first);
+    size_t policies = evaluator->comparison->count, first = number * evaluator->piece_pairs;
+    size_t count = size_min(evaluator->piece_pairs, evaluator->pairs - first);
     ValueTally *tallies = memset(piece, 0, policies * sizeof(ValueTally));
     draws_deal(draws, first, lanes_padded(count), evaluator->replicates);
     SIMD(shocks_draw)(&evaluator->shocks, draws);
@@ -105,6 +106,7 @@ static Status create_evaluator(Arena *arena, const PolicyComparison *comparison,
         (Evaluator){.comparison = comparison,
                     .pairs = pairs,
                     .checked_pairs = size_min(size_max(checked, LEAST_CHECKED_PAIRS), pairs),
+                    .piece_pairs = tally_draws(model->problem, BLOCK_PAIRS),
                     .replicates = comparison_replicates(comparison->paths)};
     for (size_t p = 0; p < comparison->count; p++) {
         TRY(tilted_create(arena, model, comparison->tilts[p], comparison->policies[p],
@@ -157,7 +159,7 @@ Status evaluate_policies(Run *run, const char *stage, const PolicyComparison *co
                  .piece_size = size,
                  .sum_size = size,
                  .output_size = size,
-                 .first_pieces = divide_up(evaluator.pairs, BLOCK_PAIRS),
+                 .first_pieces = divide_up(evaluator.pairs, evaluator.piece_pairs),
                  .context = &evaluator,
                  .simulate = simulate,
                  .merge = merge,

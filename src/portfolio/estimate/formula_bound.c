@@ -35,18 +35,18 @@ typedef struct {
 typedef struct {
     double state[MAX_STATE_SIZE];
     TiltedWalk *walks[BOUND_POLICIES];
-    size_t count, pairs;
+    size_t count, pairs, width; /* the last counts a piece's pairs */
     Shocks shocks;
     Draws *draws;
 } BoundSampler;
 
 static Moments add_pairs(const BoundSampler *sampler, const double *lanes, double *sums) {
     double pairs[BLOCK_PAIRS];
-    for (size_t l = 0; l < BLOCK_PAIRS; l++) {
-        pairs[l] = (lanes[l] + lanes[BLOCK_PAIRS + l]) / 2;
+    for (size_t l = 0; l < sampler->width; l++) {
+        pairs[l] = (lanes[l] + lanes[sampler->width + l]) / 2;
         sums[sampler->draws->sequence[l]] += pairs[l] * REPLICATES / (double)sampler->pairs;
     }
-    return moments_of(pairs, BLOCK_PAIRS);
+    return moments_of(pairs, sampler->width);
 }
 
 static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, BoundTally *tally) {
@@ -54,7 +54,7 @@ static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, Bo
     const Model *model = walk->critic.model;
     FormulaWalk *own = walk->formulas;
     own->valuing = true;
-    TRY(tilted_start(walk, sampler->state, sampler->shocks.steps >> grid, (size_t)2 * BLOCK_PAIRS));
+    TRY(tilted_start(walk, sampler->state, sampler->shocks.steps >> grid, 2 * sampler->width));
     SIMD(tilted_forward)(walk, &sampler->shocks);
     Moments tails = add_pairs(sampler, walk->value, tally->sums[p][grid]);
     if (grid == 0) tally->tails[p] = tails;
@@ -70,10 +70,10 @@ static Status walk_policy(const BoundSampler *sampler, size_t p, size_t grid, Bo
 static Status simulate(void *context, size_t number, void *piece) {
     BoundSampler *sampler = context;
     BoundTally *tally = piece;
-    draws_deal(sampler->draws, number * BLOCK_PAIRS, BLOCK_PAIRS, REPLICATES);
+    draws_deal(sampler->draws, number * sampler->width, sampler->width, REPLICATES);
     SIMD(shocks_draw)(&sampler->shocks, sampler->draws);
     for (size_t grid = 0; grid < GRIDS; grid++) {
-        if (grid) SIMD(shocks_coarsen)(&sampler->shocks, BLOCK_PAIRS);
+        if (grid) SIMD(shocks_coarsen)(&sampler->shocks, sampler->width);
         if (grid == 1 && sampler->walks[0]->formulas->scheme.kind == SCHEME_LEDGER) continue;
         for (size_t p = 0; p < sampler->count; p++) TRY(walk_policy(sampler, p, grid, tally));
     }
@@ -84,7 +84,7 @@ static Status run_pass(Run *run, const char *stage, BoundSampler *sampler, size_
                        BoundTally *tally, DualBound *bound) {
     SCRATCH(scratch);
     TallyPass pass = {sizeof(*tally), sizeof(tally->sums) / sizeof(double),
-                      sampler->pairs / BLOCK_PAIRS, simulate, sampler};
+                      sampler->pairs / sampler->width, simulate, sampler};
     bool ledger = sampler->walks[0]->formulas->scheme.kind == SCHEME_LEDGER;
     TRY(shard_agree(shocks_create(&scratch, steps,
                                   sampler->walks[0]->formulas->scheme.count[GROUP_NORMALS], true,
@@ -184,6 +184,7 @@ static void fill_gaps(size_t count, double worth, FormulaBound *found) {
 static Status create_sampler(Arena *arena, const Model *model, const Critic *const *critics,
                              BoundSampler *sampler) {
     problem_today(model->problem, sampler->state);
+    sampler->width = tally_draws(model->problem, BLOCK_PAIRS);
     for (; sampler->count < BOUND_POLICIES && critics[sampler->count]; sampler->count++)
         TRY(tilted_create(arena, model, critics[sampler->count], NULL,
                           &sampler->walks[sampler->count]));

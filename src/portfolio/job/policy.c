@@ -37,6 +37,10 @@ static const Key train_keys[] = {
     {"seed", KEY_SEED, AT(seed), .help = "seed of training (default the job's)"},
     {"epochs", KEY_COUNT, AT(epochs), "500", "gradient steps", .low = 1, .high = MAX_EPOCHS},
     {"batch", KEY_COUNT, AT(batch), "256", "paths a gradient step", .low = 1, .high = 1 << 20},
+    {"ahead", KEY_COUNT, AT(ahead),
+     .help = "a critic's epochs whose paths are walked at once, for more ranks (default 1; 20 for "
+             "20 or more assets under limits)",
+     .low = 1, .high = 128},
     {"steps", KEY_COUNT, AT(steps),
      .help =
          "time steps a path (default 16; more for fast factors, and for the critic as it needs)",
@@ -98,6 +102,9 @@ bool policy_is_named(const Job *job) {
 }
 
 static Status actor_training_load(Job *job, bool paper, Problem *problem) {
+    if (job_has(job, "policy.train.ahead"))
+        return JOB_FAIL(job, "policy.train.ahead",
+                        "this is for a critic, and the job trains an actor");
     for (size_t i = 0; paper && i < LENGTH(PAPER_DEFAULTS); i++)
         TRY(job_default(job, PAPER_DEFAULTS[i][0], "%s", PAPER_DEFAULTS[i][1]));
     size_t steps =
@@ -116,6 +123,7 @@ static Status critic_training_load(Job *job, Problem *problem) {
     TrainSettings *train = &problem->settings.critic;
     TRY(job_default(job, "policy.train.epochs", "%zu", train->epochs));
     TRY(job_default(job, "policy.train.batch", "%zu", train->batch));
+    TRY(job_default(job, "policy.train.ahead", "%zu", train->ahead));
     TRY(job_default(job, "policy.train.steps", "%zu", train->steps));
     TRY(job_default(job, "policy.train.hidden", "[%zu, %zu]", train->hidden_width[0],
                     train->hidden_width[1]));

@@ -29,6 +29,12 @@ ChartKind problem_chart(const Problem *problem) {
     return isfinite(mandate->row_upper[0]) ? CHART_SOFTMAX : CHART_SOFTPLUS;
 }
 
+bool problem_has_dear_steps(const Problem *problem) {
+    enum { MANY_ASSETS = 20 };
+    return problem->market.assets >= MANY_ASSETS && problem_chart(problem) != CHART_IDENTITY &&
+           (problem->market.factors || problem->formulas);
+}
+
 bool problem_has_closed_form(const Problem *problem) {
     if (problem->formulas) return false;
     return !problem->market.factors ||

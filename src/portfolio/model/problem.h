@@ -85,6 +85,7 @@ typedef enum { START_MYOPIC, START_RANDOM } TrainingStart;
 typedef struct {
     uint64_t seed;
     size_t epochs, batch, steps;
+    size_t ahead; /* of a critic: the most epochs whose paths are walked at once */
     size_t hidden_layers, hidden_width[MAX_LAYERS];
     Activation activation;
     double learning_rate, clip;
@@ -177,6 +178,9 @@ void problem_today(const Problem *problem, double *state);
 /* The simplest chart whose image fills the problem's mandate; radial if that caps the weights,
  * though no chart keeps such a cap. */
 ChartKind problem_chart(const Problem *problem);
+
+/* Whether a path's step goes mostly on the QP. Its work is then cut finer, for more ranks. */
+bool problem_has_dear_steps(const Problem *problem);
 
 bool problem_has_closed_form(const Problem *problem);
 

@@ -6,6 +6,7 @@
 
 #include "portfolio/estimate/bound.h"
 #include "portfolio/estimate/formula_bound.h"
+#include "portfolio/estimate/tally.h"
 #include "portfolio/job/actor_file.h"
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
@@ -16,7 +17,7 @@
 
 enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
 enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
-enum { MOST_TWIN_STEPS = 4096 };
+enum { MOST_TWIN_STEPS = 4096, BOUND_PIECE = 64 /* paths */ };
 static const double TELLING_ERROR = 1e-3; /* of a gain: one that is less bounds it usefully */
 
 typedef struct {
@@ -78,10 +79,13 @@ static bool wanted(const Session *session) {
 static Status estimate(Session *session) {
     const CertificateSettings *own = session->settings;
     const Solver *solver = session->context;
-    double critic = cost_step(&solver->critic, false), paths = (double)own->bound.paths;
-    double rivals = critic + (own->has_actor ? critic + cost_step(&solver->first, false) : 0);
-    double steps = fmax((double)own->bound.steps, (double)own->bound.max_steps / 2);
-    session->cost.core_seconds += paths * (steps * critic + 16 * CONTEST_STEPS * (critic + rivals));
+    double critic = solver->pilot.fine_step, paths = (double)own->bound.paths;
+    double rivals =
+        critic + (own->has_actor ? critic + cost_step(solver, &solver->first, false) : 0);
+    double piece = (double)tally_draws(&solver->problem, BOUND_PIECE);
+    double steps = (double)size_max(own->bound.steps, own->bound.max_steps);
+    cost_add(&session->cost, GROUP,
+             paths * (steps * critic + 16 * CONTEST_STEPS * (critic + rivals)), paths / piece);
     return OK;
 }
 

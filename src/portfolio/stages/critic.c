@@ -34,15 +34,15 @@ static size_t count_probes(const Settings *settings) {
 static Status estimate(Session *session) {
     const Solver *solver = session->context;
     const Settings *settings = &solver->problem.settings;
-    double rounds = settings->improve.rounds ? 2 : 1;
-    double epochs =
-        (double)settings->critic.epochs + (rounds - 1) * (double)settings->improve.epochs;
-    double steps =
-        (double)critic_training_steps(&solver->model, &settings->critic, &solver->problem.critic);
-    session->cost.core_seconds +=
-        epochs * (double)settings->critic.batch * steps * 1.5 * cost_step(&solver->critic, true) +
-        rounds * (double)count_probes(settings) *
-            cost_state(&solver->critic, &settings->best_harvest) / 2;
+    HarvestSettings probe = settings->best_harvest;
+    probe.paths = probe.max_paths = PROBE_PATHS;
+    probe.holdout = false;
+    for (size_t round = 0; round <= cost_typical_rounds(solver); round++) {
+        TrainSettings train =
+            round ? critic_round_settings(&solver->model, round) : settings->critic;
+        cost_add_training(session, &train, round);
+        cost_add_states(session, "probes", &solver->critic, &probe, count_probes(settings));
+    }
     session->cost.rank_bytes += cost_faces_bytes(solver);
     return OK;
 }

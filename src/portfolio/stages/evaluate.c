@@ -90,9 +90,10 @@ static Status estimate(Session *session) {
     const Solver *solver = session->context;
     const Settings *settings = &solver->problem.settings;
     bool chosen = settings->policy == POLICY_FILE || settings->policy == POLICY_TRAIN;
-    double step = (2 + settings->improves) * cost_step(&solver->critic, false) +
-                  (chosen ? cost_step(&solver->first, false) : 0);
-    session->cost.core_seconds += 1.1 * step * (double)own->paths * (double)own->steps;
+    double step = (2 + settings->improves) * solver->pilot.fine_step +
+                  (chosen ? cost_step(solver, &solver->first, false) : 0);
+    cost_add(&session->cost, "evaluation", 1.1 * step * (double)own->paths * (double)own->steps,
+             (double)own->paths / MAX_LANES);
     return OK;
 }
 

@@ -118,8 +118,12 @@ static Status prepare(Session *session) {
 
 static Status estimate_problem(Session *session) {
     static const double PROGRAM_BYTES = 60e6, FILE_OVERHEAD = 1.5e5;
-    const Solver *solver = session->context;
+    static const double START_SECONDS = 0.05, SECONDS_A_CUBE = 2e-10, WALKS = 10;
+    Solver *solver = session->context;
+    TRY(cost_run_pilot(solver));
     double q = (double)solver->model.brownians;
+    cost_add(&session->cost, "setting up",
+             START_SECONDS + SECONDS_A_CUBE * q * q * q + WALKS * solver->pilot.creating, 1);
     session->cost.rank_bytes += PROGRAM_BYTES + 48 * q * q + 3 * cost_step_bytes(solver);
     session->cost.file_bytes +=
         FILE_OVERHEAD + 16 * q * q + 4 * (double)net_size(&solver->problem.actor.net);

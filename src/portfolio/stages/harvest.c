@@ -26,20 +26,24 @@ static bool wanted(const Session *session) {
 }
 
 static void add_cost(Session *session, unsigned parts, const char *prefix) {
+    static const double BYTES_A_SECOND = 5e8; /* of rank 0, which alone writes */
     const Solver *solver = session->context;
     HarvestOrder order = solver_order(solver, *prefix);
-    double states = (double)solver->problem.settings.states;
+    double bytes = 0;
     StateRecord row;
     Plan plan = results_lay_out(solver, prefix, &row);
-    session->cost.core_seconds += states * cost_state(order.policy, &order.harvest);
+    size_t count = solver->problem.settings.states;
+    cost_add_states(session, "harvest", order.policy, &order.harvest, count);
     if (order.yardstick)
-        session->cost.core_seconds +=
-            states * cost_state(order.yardstick, &solver->problem.settings.best_harvest);
+        cost_add_states(session, "harvest", order.yardstick, &solver->problem.settings.best_harvest,
+                        count);
     session->cost.rank_bytes +=
         (double)(2 * order.harvest.steps * plan.costates * sizeof(FloatField));
     for (size_t f = 0; f < row.record.count; f++)
         if (row.record.fields[f].part & parts)
-            session->cost.file_bytes += 8 * (double)row.record.fields[f].size * states;
+            bytes += 8 * (double)row.record.fields[f].size * (double)count;
+    session->cost.file_bytes += bytes;
+    cost_add(&session->cost, "writing", bytes / BYTES_A_SECOND, 1);
 }
 
 static Status estimate(Session *session) {

@@ -77,9 +77,10 @@ static Status estimate(Session *session) {
     double dates = (double)outcome_dates(solver->problem.investor.horizon);
     double tracked = (double)(TRACK_WEIGHTS + solver->model.assets);
     double bytes = 8 * dates * QUANTILES * tracked;
-    session->cost.core_seconds +=
-        1.25 * (double)own->paths * dates *
-        ((double)own->steps * cost_step(solver->best, false) + 5e-9 * tracked);
+    double step = fmax(solver->pilot.fine_step, cost_step(solver, solver->best, false));
+    cost_add(&session->cost, GROUP,
+             1.25 * (double)own->paths * dates * ((double)own->steps * step + 5e-9 * tracked),
+             (double)own->paths / MAX_LANES / 1.5);
     session->cost.rank_bytes += 16 * bytes;
     session->cost.file_bytes += 2 * bytes;
     return OK;

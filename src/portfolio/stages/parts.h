@@ -77,10 +77,19 @@ Status training_write(const Session *session, const char *stage, const TrainSett
                       const FitResult *fit, const char *group, Net net);
 Status training_check(const TrainSettings *train, const FitResult *fit);
 
-/* cost_estimate.c: the seconds of one step of one path, of one decision, and of a whole state. */
-double cost_step(const Policy *policy, bool differentiated);
-double cost_decode(const Policy *policy);
-double cost_state(const Policy *policy, const HarvestSettings *harvest);
+/* cost_pilot.c: fills solver->pilot. */
+Status cost_run_pilot(Solver *solver);
+
+/* cost_estimate.c: the seconds of one step of one path. */
+double cost_step(const Solver *solver, const Policy *policy, bool differentiated);
+
+/* Add a harvest, and a round of the critic's training, to the session's cost. */
+void cost_add_states(Session *session, const char *stage, const Policy *policy,
+                     const HarvestSettings *harvest, size_t states);
+void cost_add_training(Session *session, const TrainSettings *settings, size_t round);
+
+/* How many rounds are likely to follow the critic's first. */
+size_t cost_typical_rounds(const Solver *solver);
 
 /* The memory of one step of a block of paths. */
 double cost_step_bytes(const Solver *solver);

@@ -8,6 +8,20 @@
 #include "portfolio/train/train.h"
 #include "runtime/driver.h"
 
+enum { TIMED_STATES = 8, TIMED_PATHS = 64 };
+
+/* A state under the untrained critic. Its errors are in tolerances. */
+typedef struct {
+    double path_seconds, steps, sampling, time_step;
+} PilotState;
+
+/* Seconds of work under the critic, from cost_pilot.c. */
+typedef struct {
+    double creating, fine_step, training_block; /* the first is of a walk's work space */
+    size_t state_count;
+    PilotState states[TIMED_STATES];
+} PilotCosts;
+
 typedef struct {
     Problem problem;
     StateSource states;
@@ -21,6 +35,7 @@ typedef struct {
     const Policy *best; /* the one of those three that is deployed */
     FitResult learned;  /* of an actor */
     CriticRounds rounds;
+    PilotCosts pilot; /* only for an estimate */
 } Solver;
 
 extern const Family PORTFOLIO_FAMILY;

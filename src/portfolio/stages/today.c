@@ -33,8 +33,7 @@ static bool wanted(const Session *session) {
 
 static Status estimate(Session *session) {
     const Solver *solver = session->context;
-    session->cost.core_seconds +=
-        cost_state(&solver->critic, &solver->problem.settings.best_harvest);
+    cost_add_states(session, "harvest", &solver->critic, &solver->problem.settings.best_harvest, 1);
     return OK;
 }
 

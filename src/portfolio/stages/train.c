@@ -14,7 +14,8 @@ static Status estimate(Session *session) {
     const Solver *solver = session->context;
     const TrainSettings *train = &solver->problem.settings.train;
     double path_steps = (double)train->epochs * (double)train->batch * (double)train->steps;
-    session->cost.core_seconds += 3.5 * cost_step(&solver->first, true) * path_steps;
+    cost_add(&session->cost, "training", 3.5 * cost_step(solver, &solver->first, true) * path_steps,
+             (double)actor_training_parts(train));
     session->cost.rank_bytes += (double)train->steps * cost_step_bytes(solver) +
                                 300 * (double)net_size(&solver->problem.actor.net);
     return OK;

@@ -18,6 +18,21 @@ TrainSettings critic_settings(const Problem *problem);
 size_t critic_training_steps(const Model *model, const TrainSettings *settings,
                              const Critic *critic);
 
+/* An epoch's batch is `blocks` blocks of paths. Those of `ahead` epochs are walked at once, under
+ * the critic as it is before the first of them, so that `parts` ranks can share the work. */
+typedef struct {
+    size_t blocks, ahead, parts;
+} CriticSchedule;
+
+CriticSchedule critic_schedule(const TrainSettings *settings);
+
+/* How many times faster any number of ranks can walk a round's paths. */
+double critic_training_ranks(const TrainSettings *settings, size_t round);
+
+/* The processor time of one block of the settings' paths, with its gradient. */
+Status critic_time_block(const Model *model, const TrainSettings *settings, const Critic *critic,
+                         double *seconds);
+
 /* Collective. Trains the critic from its present parameters, under its own QP. `round` picks the
  * random numbers. The loss is the mean squared miss of the row's samples, in the critic's units.
  * One more snapshot follows the settings' checkpoints: the critic part of the way through. */

@@ -100,7 +100,7 @@ static Status judge_round(const RoundRunner *runner, size_t round, CriticRounds 
 
 /* Each round has twice the work of the last: by turns finer steps, a larger batch, more epochs.
  * Under formulas the step biases the critic more, and there is one more turn of steps first. */
-static TrainSettings settings_of_round(const Model *model, size_t round) {
+TrainSettings critic_round_settings(const Model *model, size_t round) {
     const Problem *problem = model->problem;
     size_t extra = problem->formulas != NULL;
     TrainSettings settings = problem->settings.critic;
@@ -119,7 +119,7 @@ static Status run_later_round(const RoundRunner *runner, size_t round, CriticRou
     Problem *problem = runner->problem;
     Net *net = &problem->critic.net;
     size_t bytes = net_size(net) * sizeof(float);
-    TrainSettings settings = settings_of_round(runner->policy->model, round);
+    TrainSettings settings = critic_round_settings(runner->policy->model, round);
     FitResult fit;
     float *before = NULL;
     TRY(shard_agree(NEW(&scratch, before, net_size(net))));

@@ -19,6 +19,9 @@ typedef struct {
 Status critic_create(Arena *arena, const Model *model, const StateRanges *queries,
                      Problem *problem);
 
+/* Of a round after the first, which is round 0. */
+TrainSettings critic_round_settings(const Model *model, size_t round);
+
 /* Collective. Trains problem->critic, whose policy is given, and leaves its state before the last
  * stretch of training in problem->earlier. The probes are read on rank 0. */
 Status critic_run_rounds(Arena *arena, Run *run, Problem *problem, const Policy *policy,

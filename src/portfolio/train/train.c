@@ -20,6 +20,16 @@ typedef struct {
     double worst_loss; /* beyond this, training has diverged */
 } Trainer;
 
+static size_t block_lanes(const TrainSettings *settings) {
+    size_t lanes = LEAST_LANES;
+    while (lanes < MAX_LANES && 2 * lanes * USUAL_PARTS <= settings->batch) lanes *= 2;
+    return lanes;
+}
+
+size_t actor_training_parts(const TrainSettings *settings) {
+    return size_min(divide_up(settings->batch, block_lanes(settings)), MOST_PARTS);
+}
+
 static RandomStream stream_of(const Trainer *trainer, Purpose purpose, size_t epoch) {
     return (RandomStream){
         .seed = trainer->settings->seed, .purpose = purpose, .item = (uint32_t)epoch};
@@ -96,11 +106,9 @@ static Status create_trainer(Arena *arena, const Model *model, const Actor *acto
                              Trainer *trainer) {
     const TrainSettings *settings = trainer->settings;
     double *weights = NULL, size = 0;
-    trainer->lanes = LEAST_LANES;
-    while (trainer->lanes < MAX_LANES && 2 * trainer->lanes * USUAL_PARTS <= settings->batch)
-        trainer->lanes *= 2;
+    trainer->lanes = block_lanes(settings);
     trainer->blocks = divide_up(settings->batch, trainer->lanes);
-    trainer->parts = size_min(trainer->blocks, MOST_PARTS);
+    trainer->parts = actor_training_parts(settings);
     TRY(NEW(arena, weights, model->assets));
     TRY(NEW(arena, trainer->draws, 1));
     TRY(myopic_at_means(model->problem, weights, &trainer->growth));

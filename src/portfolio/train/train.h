@@ -14,6 +14,9 @@ StateRanges train_ranges(const Problem *problem, const TrainSettings *settings,
 Status actor_create(Arena *arena, const Model *model, const TrainSettings *settings,
                     const StateRanges *ranges, Actor *actor);
 
+/* How many ranks can share an epoch. */
+size_t actor_training_parts(const TrainSettings *settings);
+
 /* Collective. Trains the actor from its present parameters. The loss is the log of the factor on
  * wealth that the actor would need to match a myopic investor in a market that stands still. */
 Status actor_train(Arena *arena, Run *run, const char *stage, const Model *model,
