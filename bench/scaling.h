@@ -1,4 +1,4 @@
-/* What stands in for the clock, the disk and four MPI calls under SimGrid SMPI. */
+/* What stands in for the clock, the disk and five MPI calls under SimGrid SMPI. */
 #pragma once
 
 #include "core/arena.h"

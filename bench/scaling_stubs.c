@@ -68,6 +68,12 @@ int MPI_Iallreduce(const void *source, void *target, int count, MPI_Datatype typ
     return PMPI_Allreduce(source, target, count, type, how, ranks);
 }
 
+int MPI_Allreduce(const void *source, void *target, int count, MPI_Datatype type, MPI_Op how,
+                  MPI_Comm ranks) {
+    catch_up();
+    return PMPI_Allreduce(source, target, count, type, how, ranks);
+}
+
 Status store_sync(Store *store) {
     (void)store;
     return OK;

@@ -28,3 +28,9 @@ endforeach()
 file(GLOB scaling_sources CONFIGURE_DEPENDS ../bench/scaling*.c)
 add_library(scaling_sources OBJECT EXCLUDE_FROM_ALL ${scaling_sources})
 target_link_libraries(scaling_sources PRIVATE costate_options)
+
+# The program, with the processor time of its work written down for bench/scaling.py.
+add_executable(costate_traced ${cli_sources} ../bench/trace.c)
+target_link_libraries(costate_traced PRIVATE costate_engine)
+target_link_options(costate_traced PRIVATE
+  LINKER:--wrap=stage_enter,--wrap=run_stream,--wrap=farm_spread,--wrap=net_learn)

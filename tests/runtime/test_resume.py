@@ -1,6 +1,5 @@
 """Kills, stops and the guards of an output, with the real program on a job that has every stage."""
 
-import contextlib
 import os
 import random
 import re
@@ -13,7 +12,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from resuming import FINISHED, children, contents, differences, running, stage_of, until, write_job
+from resuming import (
+    FINISHED,
+    contents,
+    differences,
+    is_complete,
+    kill_at_random,
+    running,
+    stage_of,
+    until,
+    write_job,
+)
 from support import COSTATE, costate, launch
 
 KILLS = int(os.environ.get("COSTATE_KILLS", "5"))
@@ -47,35 +56,6 @@ def out(tmp_path):
 @pytest.fixture
 def command(job, out):
     return ["run", job, "-o", out, "-q"]
-
-
-def is_complete(path):
-    with h5py.File(path, locking=False) as file:
-        return file.attrs["complete"] == 1
-
-
-def await_next_stage(run, out):
-    stage = stage_of(out)
-    until(lambda: stage_of(out) != stage or run.poll() is not None, pause=0.02)
-
-
-def kill_at_random(command, out, ranks, chance):
-    """One attempt. Says whether the kill came in time."""
-    lock = Path(f"{out}.lock")
-    lock.unlink(missing_ok=True)
-    with running(*command, "--checkpoint-interval=0.01", ranks=ranks) as run:
-        until(lambda: lock.exists() or run.poll() is not None)
-        for _ in range(chance.randrange(4)):
-            await_next_stage(run, out)
-        time.sleep(chance.uniform(0, chance.choice([0.02, 0.2])))
-        if run.poll() is None:
-            victims = children(run.pid) if ranks else [run.pid]
-            for victim in chance.sample(victims, min(len(victims), chance.choice([1, 9]))):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(victim, signal.SIGKILL)
-        errors = run.communicate(timeout=60)[1]
-    assert "costate:" not in errors
-    return run.returncode not in FINISHED
 
 
 def check_finished_states(out, expected):
