@@ -41,7 +41,7 @@ SHAPES = (
     Problem(60, 2, 12, groups=30),
     Problem(500, 1, 5),
     Problem(2000, 0, 30, consumes=True),
-    Problem(2000, 1, 1),
+    Problem(2000, 1, 1, states=8),
     Problem(3, 1, 20, terms=2),
     Problem(3, 2, 20, terms=200),
     Problem(2, 0, 35, salary=True),

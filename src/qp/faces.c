@@ -161,6 +161,7 @@ static Status create(Arena *arena, const double *covariance, const Mandate *mand
         faces->price_slack = fmin(faces->price_slack, SLACK * covariance[i * (n + 1)]);
     TRY(arena_defer(arena, free_memory, faces));
     TRY(NEW(arena, faces->terms, rows));
+    TRY(NEW(arena, faces->near, faces->width));
     TRY(NEW(arena, faces->inputs, rows));
     TRY(NEW(arena, faces->border, 2 * rows));
     TRY(NEW(arena, faces->base, faces->width));

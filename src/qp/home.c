@@ -24,11 +24,14 @@ static bool can_change(const Faces *faces, size_t source) {
 
 static void number_items(Faces *faces) {
     size_t n = faces->mandate->assets;
-    for (size_t source = 0; source < faces->items; source++)
+    for (size_t source = 0; source < faces->items; source++) {
         faces->watched += can_change(faces, source);
-    for (size_t source = 0, first = 0, second = faces->watched; source < faces->items; source++) {
-        size_t item = can_change(faces, source) ? first++ : second++;
+        faces->values += can_change(faces, source) && !qp_pin(faces->qp, source);
+    }
+    size_t next[] = {0, faces->values, faces->watched};
+    for (size_t source = 0; source < faces->items; source++) {
         int pin = qp_pin(faces->qp, source);
+        size_t item = next[can_change(faces, source) ? pin != 0 : 2]++;
         faces->source[item] = source;
         faces->home_pins[item] = (int8_t)pin;
         faces->lower[item] = limit_of(faces->mandate, source, -1);
@@ -150,8 +153,7 @@ Status home_create(Arena *arena, Faces *faces) {
     TRY(NEW(arena, faces->weights, items));
     TRY(NEW(arena, faces->prices, items));
     number_items(faces);
-    TRY(NEW(arena, faces->table,
-            (faces->size + 1 + faces->watched) * (faces->width + face_padded(faces->size + 1))));
+    TRY(NEW(arena, faces->table, (faces->size + 1 + faces->watched) * home_stride(faces)));
     TRY(factorise(arena, faces));
     return find_first_rows(faces)
                ? OK

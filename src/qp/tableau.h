@@ -17,6 +17,9 @@
 enum { MAX_FACE_ITEMS = 1 << 15 };
 enum { FACE_MULTIPLE = 8 }; /* the widest vector of doubles */
 
+/* How far a freed weight may pass the ends of its range. */
+static const double MOVE_SLACK = 1e-9;
+
 /* Values that must stay in ranges, and where they are on the lane's way. */
 typedef struct {
     double *at, *low, *high;
@@ -33,14 +36,15 @@ typedef struct {
     Slope slope;     /* null until it is asked for */
 } FaceLane;
 
-/* Items are numbered so that the first `watched` are those that can change their pin. */
+/* Items are numbered so that the first `watched` are those that can change their pin, and the
+ * first `values` of those are free at home. */
 struct Faces {
     const double *covariance, *basis;
     const Mandate *mandate;
     const Lift *lift; /* null without caps on weights; else the rest describes its larger problem */
-    size_t size, items, watched; /* p, n + m */
-    size_t width;                /* items, padded */
-    size_t *source;              /* each item's asset, or n + its row */
+    size_t size, items, watched, values; /* p, n + m */
+    size_t width;                        /* items, padded */
+    size_t *source;                      /* each item's asset, or n + its row */
     double *lower, *upper, price_slack;
     int8_t *home_pins;
     /* T's rows, for z, the constant and then the watched items: the outputs, and after `width` of
@@ -62,6 +66,7 @@ struct Faces {
     size_t started;           /* lanes that have a place */
     Arena growth, slopes;     /* hold the lanes' tableaux, and their slopes until a restart */
     float *next_slope, *last_slope;
+    size_t *near;                             /* see list_near */
     const double **terms;                     /* rows to be added up */
     double *inputs, *base, *outputs, *border; /* work space */
 };
@@ -70,8 +75,13 @@ static inline size_t face_padded(size_t count) {
     return divide_up(count, FACE_MULTIPLE) * FACE_MULTIPLE;
 }
 
+/* An odd number of cache lines, so that a column's entries do not compete for one set of them. */
+static inline size_t home_stride(const Faces *faces) {
+    return (faces->width + face_padded(faces->size + 1)) | FACE_MULTIPLE;
+}
+
 static inline double *home_row(const Faces *faces, size_t row) {
-    return faces->table + row * (faces->width + face_padded(faces->size + 1));
+    return faces->table + row * home_stride(faces);
 }
 
 static inline double *home_item_row(const Faces *faces, size_t item) {
@@ -107,6 +117,13 @@ static inline bool lane_start(Faces *faces, size_t l) {
 static inline size_t lane_in_turn(const Faces *faces, size_t turn, size_t lanes) {
     return faces->twins ? turn / 2 + turn % 2 * (lanes / 2) : turn;
 }
+
+/* sweep_simd.c. Pins an item that is free at home, or with a `pin` of 0 frees one that is pinned
+ * there. */
+SIMD_DECLARE(bool, lane_add_item, (Faces * faces, FaceLane *lane, size_t item, int pin));
+
+/* Fixes a row's input again: a force at 0, or a move at the end of its range on that side. */
+SIMD_DECLARE(bool, lane_drop_row, (Faces * faces, FaceLane *lane, size_t row, int side));
 
 /* deal_simd.c: before the first `count` lanes move to z. */
 SIMD_DECLARE(void, faces_deal, (Faces * faces, DoubleField *z, size_t count));

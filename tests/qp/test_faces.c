@@ -2,7 +2,7 @@
 #include "qp/faces.h"
 #include "random_mandate.h"
 
-enum { SIZE = 4, LANES = 16, STEPS = 12, MOST_ASSETS = 100 };
+enum { SIZE = 4, LANES = 16, STEPS = 12, MOST_ASSETS = 300 };
 
 typedef struct {
     Case *c;
@@ -93,9 +93,19 @@ static void lanes_cross_degenerate_vertices(void **unused) {
     (void)unused;
     for (size_t sectors = 0; sectors <= 10; sectors += 5) {
         SCRATCH(arena);
-        Case c = long_only_case(&arena, MOST_ASSETS, sectors, 0.1);
+        Case c = long_only_case(&arena, 100, sectors, 0.1);
         wander_through(&c);
     }
+}
+
+static void lanes_that_watch_few_prices_miss_none(void **unused) {
+    (void)unused;
+    for (size_t sectors = 0; sectors <= 10; sectors += 10)
+        for (size_t held = 10; held <= 40; held += 15) {
+            SCRATCH(arena);
+            Case c = long_only_case(&arena, MOST_ASSETS, sectors, 1 / (double)held);
+            wander_through(&c);
+        }
 }
 
 static void a_lane_that_is_not_finite_spoils_no_other(void **unused) {
@@ -118,6 +128,7 @@ int main(void) {
         cmocka_unit_test(lanes_match_the_general_solver),
         cmocka_unit_test(lanes_keep_the_caps),
         cmocka_unit_test(lanes_cross_degenerate_vertices),
+        cmocka_unit_test(lanes_that_watch_few_prices_miss_none),
         cmocka_unit_test(a_lane_that_is_not_finite_spoils_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
