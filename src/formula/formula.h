@@ -127,7 +127,6 @@ Status formula_substitute(FormulaGraph *graph, Formula formula, const size_t *va
 
 /* `value` may be null. */
 bool formula_is_constant(const FormulaGraph *graph, Formula formula, double *value);
-bool formula_depends_on(const FormulaGraph *graph, Formula formula, size_t variable);
 
 /* Sets used[v] for each of the graph's variables. */
 void formula_dependencies(const FormulaGraph *graph, Formula formula, bool *used);

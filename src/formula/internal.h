@@ -69,8 +69,6 @@ static inline void node_set_add(NodeSet *set, Formula node) {
     set->words[node / 64] |= (uint64_t)1 << (node % 64);
 }
 
-bool node_reads_any(const FormulaNode *node, const NodeSet *set);
-
 /* The formulas' nodes. Returns one more than the last of them. */
 Formula nodes_within(const FormulaGraph *graph, const Formula *formulas, size_t count,
                      NodeSet *within);

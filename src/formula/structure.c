@@ -4,7 +4,7 @@
 
 #include "formula/internal.h"
 
-bool node_reads_any(const FormulaNode *node, const NodeSet *set) {
+static bool node_reads_any(const FormulaNode *node, const NodeSet *set) {
     for (size_t k = 0; k < node_arity(node->operation); k++)
         if (node_set_has(set, node->arguments[k])) return true;
     return false;
@@ -38,12 +38,6 @@ void nodes_depending(const FormulaGraph *graph, Formula end, const size_t *varia
                                              : node_reads_any(node, depending))
             node_set_add(depending, i);
     }
-}
-
-bool formula_depends_on(const FormulaGraph *graph, Formula formula, size_t variable) {
-    NodeSet within;
-    nodes_within(graph, &formula, 1, &within);
-    return node_set_has(&within, formula_variable(graph, variable));
 }
 
 void formula_dependencies(const FormulaGraph *graph, Formula formula, bool *used) {

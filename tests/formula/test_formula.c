@@ -289,7 +289,8 @@ static void structure_is_recognised(void **state) {
     }
     formula_dependencies(graph, parsed(graph, "income + 0 * y + table"), used);
     assert_true(used[T] && used[X] && !used[Y]);
-    assert_false(formula_depends_on(graph, parsed(graph, "wage"), T));
+    formula_dependencies(graph, parsed(graph, "wage"), used);
+    assert_false(used[T]);
     assert_true(formula_is_constant(graph, parsed(graph, "2^3 + (x - x)"), &value) && value == 8);
     Formula images[] = {parsed(graph, "y"), parsed(graph, "x + t")};
     assert_ok(formula_substitute(graph, parsed(graph, "x / y"), both, images, 2, &swapped));

@@ -10,7 +10,7 @@
 #include "core/stats/moments.h"
 #include "portfolio/policy/policy.h"
 
-enum { MAX_REPLICATES = 16, MAX_DESIGN_ROWS = 32 };
+enum { MAX_REPLICATES = 16 };
 
 /* What every piece and every bank's sum begins with. */
 typedef struct {

@@ -53,7 +53,8 @@ Status formulas_share(Arena *arena, Problem *problem) {
     return shard_agree(formulas_compile(arena, problem));
 }
 
-void formulas_place(const Problem *problem, const double *state, double *variables) {
+/* The graph's variables at a state. Its time is just after the state's, to be past any jump. */
+static void place_variables(const Problem *problem, const double *state, double *variables) {
     variables[VARIABLE_TIME] = problem->investor.horizon - state[STATE_HORIZON] * (1 - 1e-10);
     variables[VARIABLE_WEALTH] = variables[VARIABLE_CONSUMPTION] = state[STATE_WEALTH];
     memcpy(variables + VARIABLE_FACTORS, state + STATE_FACTORS,
@@ -66,7 +67,7 @@ const Coefficients *formulas_at(const Problem *problem, const double *state) {
     Coefficients *at = &formulas->at;
     double variables[MAX_VARIABLES], wealth = state[STATE_WEALTH];
     size_t k = market->factors;
-    formulas_place(problem, state, variables);
+    place_variables(problem, state, variables);
     formula_evaluate_point(formulas->coefficient_work, variables, formulas->outputs);
     at->rate = formulas->outputs[OUT_RATE];
     at->income = formulas->outputs[OUT_INCOME];

@@ -59,9 +59,6 @@ Status formulas_compile(Arena *arena, Problem *problem);
 /* Collective: part of problem_share. */
 Status formulas_share(Arena *arena, Problem *problem);
 
-/* The graph's variables at a state. Its time is just after the state's, to be past any jump. */
-void formulas_place(const Problem *problem, const double *state, double *variables);
-
 /* The result lasts until the next call. */
 const Coefficients *formulas_at(const Problem *problem, const double *state);
 

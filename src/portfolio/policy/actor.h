@@ -21,10 +21,6 @@ typedef struct {
     FloatField *parts; /* of the exposure */
 } ActorPass;
 
-static inline ActorPass *actor_pass(const PolicyPass *pass) {
-    return pass->work;
-}
-
 /* Fills the chart's action for each lane's own remaining horizon. */
 SIMD_DECLARE(void, actor_act,
              (const Policy *policy, const ActorPass *pass, DoubleField *state,
