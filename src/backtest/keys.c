@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backtest/load.h"
+#include "core/order.h"
 #include "portfolio/job/load.h"
 #include "runtime/net_keys.h"
 
@@ -182,10 +183,6 @@ static Status add_file(Arena *arena, Job *job, const char *section, Rules *rules
     return OK;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Signals are sorted by name, so that the order in which they are written changes nothing. */
 static Status read_files(Arena *arena, Job *job, Rules *rules, Requests *requests) {
     char **names = NULL;
@@ -197,7 +194,7 @@ static Status read_files(Arena *arena, Job *job, Rules *rules, Requests *request
             return JOB_FAIL(job, NAME("backtest.forecast.%s", file_keys[k].path),
                             "this describes forecast.file, which is not given");
     TRY(job_names(job, "backtest.forecast.signals", &names, &count));
-    if (count) qsort(names, count, sizeof(char *), compare_names);
+    if (count) qsort(names, count, sizeof(char *), compare_strings);
     for (size_t s = 0; s < count; s++)
         TRY(add_file(arena, job, NAME("backtest.forecast.signals.%s", names[s]), rules, requests));
     return OK;

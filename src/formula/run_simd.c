@@ -4,10 +4,6 @@
 #include "core/simd/vector.h"
 #include "formula/internal.h"
 
-INLINE Doubles choose(Longs mask, Doubles yes, Doubles no) {
-    return (Doubles)((mask & (Longs)yes) | (~mask & (Longs)no));
-}
-
 /* All bits, which is a NaN, where `a` is one. */
 INLINE Longs nan_bits(Doubles a) {
     return ~(Longs)(a <= INFINITY);
@@ -59,8 +55,8 @@ void SIMD(formula_run)(const FormulaProgram *program, const FormulaOperand *plac
             CASE(FORMULA_MULTIPLY, A * B);
             CASE(FORMULA_DIVIDE, A / B);
             CASE(FORMULA_POWER, unless_nan(A, B, SLEEF_DOUBLES(pow, u10)(A, B)));
-            CASE(FORMULA_MIN, unless_nan(A, B, choose((Longs)(A < B), A, B)));
-            CASE(FORMULA_MAX, unless_nan(A, B, choose((Longs)(A > B), A, B)));
+            CASE(FORMULA_MIN, unless_nan(A, B, doubles_select((Longs)(A < B), A, B)));
+            CASE(FORMULA_MAX, unless_nan(A, B, doubles_select((Longs)(A > B), A, B)));
             CASE(FORMULA_LESS, unless_nan(A, B, truth((Longs)(A < B))));
             CASE(FORMULA_LESS_EQUAL, unless_nan(A, B, truth((Longs)(A <= B))));
             CASE(FORMULA_NEGATE, -A);
@@ -68,7 +64,7 @@ void SIMD(formula_run)(const FormulaProgram *program, const FormulaOperand *plac
             CASE(FORMULA_LOG, doubles_log(A));
             CASE(FORMULA_SQRT, doubles_sqrt(A));
             CASE(FORMULA_ABS, (Doubles)((Longs)A & INT64_MAX));
-            CASE(NODE_IF, unless_nan(A, A, choose((Longs)(A != 0), B, C)));
+            CASE(NODE_IF, unless_nan(A, A, doubles_select((Longs)(A != 0), B, C)));
             CASE(NODE_CHAIN, (Doubles)((Longs)((A != 0) & (B != 0)) & (Longs)(A * B)));
             CASE(NODE_COPY, A);
             CASE(NODE_HALF_POWER, half_power(A, node->index));

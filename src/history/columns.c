@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/name.h"
+#include "core/order.h"
 #include "history/sheet.h"
 
 /* In order of precedence. */
@@ -88,10 +89,6 @@ static bool is_field_row(const ColumnChoice *choice, const TableRow *row) {
     return values && (2 * fields > filled || (fields >= 4 && filled <= MOST_FIELDS));
 }
 
-static int compare_cells(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static Status count_distinct(const ColumnChoice *choice, const TableRow *row, size_t *distinct) {
     SCRATCH(scratch);
     char **cells = NULL;
@@ -100,7 +97,7 @@ static Status count_distinct(const ColumnChoice *choice, const TableRow *row, si
     for (size_t column = 0; column < row->count; column++)
         if (*row->cells[column] && !holds_dates(choice, column))
             cells[count++] = row->cells[column];
-    qsort((void *)cells, count, sizeof(char *), compare_cells);
+    qsort((void *)cells, count, sizeof(char *), compare_strings);
     *distinct = 0;
     for (size_t i = 0; i < count; i++) *distinct += !i || strcmp(cells[i - 1], cells[i]) != 0;
     return OK;

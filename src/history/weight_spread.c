@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "core/random/random.h"
 #include "history/errors.h"
 #include "portfolio/policy/riccati.h"
@@ -191,10 +192,6 @@ static void draw_risk_error(ErrorSample *self, RandomStream stream, const double
         self->drift[i] = scale * (spread * self->shocks[q + i] + along * self->risk[i]);
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void summarise(const double *weights, size_t n, WeightSpread *spread) {
     size_t draws = spread->draws;
     double column[MOST_DRAWS], largest[MOST_DRAWS] = {0};
@@ -204,12 +201,12 @@ static void summarise(const double *weights, size_t n, WeightSpread *spread) {
             spread->se[i] += move * move / (double)draws;
             largest[d] = fmax(largest[d], fabs(move));
         }
-        qsort(column, draws, sizeof(double), compare_numbers);
+        qsort(column, draws, sizeof(double), compare_doubles);
         spread->se[i] = sqrt(spread->se[i]);
         spread->low[i] = column[(draws - 1) / 40];
         spread->high[i] = column[draws - 1 - (draws - 1) / 40];
     }
-    qsort(largest, draws, sizeof(double), compare_numbers);
+    qsort(largest, draws, sizeof(double), compare_doubles);
     spread->largest = largest[draws - 1 - (draws - 1) / 20];
 }
 

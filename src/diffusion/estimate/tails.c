@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/order.h"
 #include "core/stats/moments.h"
 
 enum { ITEM_PATHS = 16 * SDE_LANES, MOST_ITEMS = 64, MOST_VALUES = 1 << 21 };
@@ -38,11 +39,6 @@ static Status draw_item(void *context, FarmItem item, const double *sum, size_t 
     return OK;
 }
 
-static int compare_values(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Sorts at least the fiftieth of the values at each end, which is all that the quantiles read. */
 static void sort_ends(double *values, size_t count, double mean, double deviation) {
     size_t low = 0, high = count;
@@ -54,8 +50,8 @@ static void sort_ends(double *values, size_t count, double mean, double deviatio
         i += place <= i;
     }
     if (size_min(low, count - high) < count / 50 + 2) low = high = count;
-    qsort(values, low, sizeof(double), compare_values);
-    qsort(values + high, count - high, sizeof(double), compare_values);
+    qsort(values, low, sizeof(double), compare_doubles);
+    qsort(values + high, count - high, sizeof(double), compare_doubles);
 }
 
 /* Between the order statistics, as NumPy's default has it. */
