@@ -48,10 +48,7 @@ Status calibrator_allocate(Arena *arena, const Calibrator *calibrator, size_t as
                            Market *market) {
     size_t factors = calibrator->predictors.count;
     *market = (Market){.assets = assets, .factors = factors, .rate = calibrator->rate};
-    TRY(NEW(arena, market->excess_return, assets));
-    TRY(NEW(arena, market->covariance, assets * assets));
-    TRY(NEW(arena, market->loading, assets * factors));
-    TRY(NEW(arena, market->cross_covariance, assets * factors));
+    TRY(market_allocate(arena, market));
     TRY(NEW(arena, market->asset_names, assets));
     return NEW(arena, market->factor_names, factors);
 }

@@ -8,6 +8,12 @@ char *const CAP_NAMES[CAPS] = {"max_gross", "max_turnover", "max_tracking_error"
 
 enum { NAMED_ASSETS = 3, NAMED_ROWS = 5, NAME_BYTES = 100 };
 
+double mandate_max_total(const Mandate *mandate) {
+    for (size_t i = 0; i < mandate->assets; i++)
+        if (!mandate->rows || mandate->matrix[i] != 1) return INFINITY;
+    return mandate->row_upper[0];
+}
+
 /* One side of the assets' bounds or of the rows' limits. */
 typedef struct {
     const char *side;

@@ -37,6 +37,9 @@ static inline bool mandate_has_caps(const Mandate *mandate) {
     return mandate_caps_weights(mandate) || mandate->caps[CAP_TURNOVER].is_set;
 }
 
+/* The upper limit of row 0 if that row is the sum of the weights; else infinite. */
+double mandate_max_total(const Mandate *mandate);
+
 /* BAD_INPUT, naming the limits in conflict, if no portfolio meets all the bounds and rows. */
 Status mandate_check(const Mandate *mandate, char *const *asset_names);
 

@@ -43,9 +43,7 @@ const KeyGroup DIFFUSION_DENOISING_KEYS = KEY_GROUP("diffusion.prior.train", den
 Status diffusion_label(Arena *arena, char **given, size_t count, const char *prefix,
                        const char *noun, Labels *labels) {
     char **names = given;
-    if (!given) TRY(NEW(arena, names, count));
-    for (size_t i = 0; !given && i < count; i++)
-        TRY(arena_format(arena, &names[i], "%s_%zu", prefix, i + 1));
+    if (!given) TRY(table_number_labels(arena, prefix, count, &names));
     *labels = (Labels){names, count, noun};
     return OK;
 }

@@ -224,3 +224,10 @@ Status table_match_labels(char *const *labels, size_t label_count, char *const *
         if (!used[i] && !(allow & TABLE_ALLOW_EXTRA)) list_name(&extra, labels[i]);
     return refuse_mismatch(&missing, &extra, noun);
 }
+
+Status table_number_labels(Arena *arena, const char *noun, size_t count, char ***names) {
+    TRY(NEW(arena, *names, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(arena_format(arena, &(*names)[i], "%s_%zu", noun, i + 1));
+    return OK;
+}

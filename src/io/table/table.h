@@ -59,6 +59,9 @@ enum { TABLE_ALLOW_MISSING = 1, TABLE_ALLOW_EXTRA = 2 };
 Status table_match_labels(char *const *labels, size_t label_count, char *const *names, size_t count,
                           const char *noun, int allow, size_t *position);
 
+/* Labels for data that has none: NOUN_1, NOUN_2 and so on. */
+Status table_number_labels(Arena *arena, const char *noun, size_t count, char ***names);
+
 /* ---- Text tables, such as ticker,sector,name ---- */
 
 typedef struct {

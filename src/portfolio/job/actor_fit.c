@@ -35,12 +35,6 @@ static bool same_mandate(const Mandate *a, const Mandate *b) {
            same_values(a->row_upper, b->row_upper, rows);
 }
 
-static double max_total(const Mandate *mandate) {
-    for (size_t i = 0; i < mandate->assets; i++)
-        if (!mandate->rows || mandate->matrix[i] != 1) return INFINITY;
-    return mandate->row_upper[0];
-}
-
 /* Any chart but the radial one maps onto the convex hull of the points `least` e_i and `most` e_i,
  * so a linear limit holds everywhere if it holds at those. */
 static bool holds_corners(double coefficient, double least, double most, double lower,
@@ -70,16 +64,16 @@ static Status check_image(ChartKind chart, double least, double most, const Mand
 }
 
 static Status check_softmax(const Mandate *made_for, const Mandate *mandate) {
-    double total = max_total(mandate);
+    double total = mandate_max_total(mandate);
     bool fits = isfinite(total) && total > 0;
     for (size_t i = 0; i < mandate->assets; i++) fits &= mandate->lower[i] >= 0;
     if (!fits)
         return FAIL(
             BAD_INPUT,
             "the actor's softmax chart needs the constraints long_only and a max_total above 0");
-    if (made_for && max_total(made_for) != total)
+    if (made_for && mandate_max_total(made_for) != total)
         return FAIL(BAD_INPUT, "the actor's softmax chart was made for max_total %g, not %g",
-                    max_total(made_for), total);
+                    mandate_max_total(made_for), total);
     return check_image(CHART_SOFTMAX, 0, total, mandate);
 }
 

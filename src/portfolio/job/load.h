@@ -56,7 +56,6 @@ Status caps_read(Job *job, const KeyGroup *keys, Mandate *mandate);
 /* A cost for each asset, up to `most`. Null if the key is absent, or all are 0. */
 Status charges_load(Arena *arena, Job *job, const char *path, Labels assets, double most,
                     double **values);
-Status market_allocate(Arena *arena, Market *market);
 Status investor_check_wealth(const Investor *investor, double wealth);
 
 /* Whether the actor or critic of policy.file was made for a horizon this long. */

@@ -20,21 +20,6 @@ static const Key market_keys[] = {
 };
 const KeyGroup MARKET_KEYS = KEY_GROUP("market", market_keys);
 
-Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names) {
-    TRY(NEW(arena, *names, count));
-    for (size_t i = 0; i < count; i++)
-        TRY(arena_format(arena, &(*names)[i], "%s_%zu", noun, i + 1));
-    return OK;
-}
-
-Status market_allocate(Arena *arena, Market *market) {
-    size_t n = market->assets, k = market->factors;
-    TRY(NEW(arena, market->excess_return, n));
-    TRY(NEW(arena, market->covariance, n * n));
-    TRY(NEW(arena, market->loading, n * k));
-    return NEW(arena, market->cross_covariance, n * k);
-}
-
 static Status refuse_covariance(Job *job, const char *source, const Market *market, size_t index,
                                 const char *why) {
     size_t n = market->assets;

@@ -128,8 +128,8 @@ Status market_generate(Arena *arena, Job *job, uint64_t seed, Market *market) {
     TRY(read_order(job, seed, &order));
     market->assets = order.assets, market->factors = order.factors;
     TRY(market_allocate(arena, market));
-    TRY(names_numbered(arena, "asset", order.assets, &market->asset_names));
-    TRY(names_numbered(arena, "factor", order.factors, &market->factor_names));
+    TRY(table_number_labels(arena, "asset", order.assets, &market->asset_names));
+    TRY(table_number_labels(arena, "factor", order.factors, &market->factor_names));
     TRY(NEW(&scratch, work, order.assets));
     MarketDraws draws = {.stream = {.seed = order.seed, .purpose = PURPOSE_MARKET}};
     draw_covariance(&draws, &STYLES[order.kind], work, market);

@@ -38,7 +38,7 @@ static Status adopt_names(Arena *arena, Job *job, const char *path, const NameSo
         *names = sources[i].labels;
         return sources[i].table->path ? OK : job_default_names(job, path, *names, labels.count);
     }
-    return names_numbered(arena, labels.noun, labels.count, names);
+    return table_number_labels(arena, labels.noun, labels.count, names);
 }
 
 static Status check_count(Job *job, const char *path, size_t count, int most, const char *noun) {

@@ -29,8 +29,6 @@ Status formulas_explore(Job *job, const Problem *problem);
 Status formulas_check_utilities(Job *job, const Problem *problem, const StateRanges *queries);
 Status formulas_check_settings(Job *job, const Problem *problem);
 
-Status names_numbered(Arena *arena, const char *noun, size_t count, char ***names);
-
 /* market_given.c, market_history.c, market_generate.c */
 Status market_read_given(Arena *arena, Job *job, Market *market);
 Status market_add_factors(Arena *arena, Job *job, Market *market, double **latest);

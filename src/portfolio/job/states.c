@@ -24,7 +24,7 @@ static Status open_states(Arena *arena, const char *path, const Market *market, 
     const char *headings[MAX_STATE_SIZE + MAX_FACTORS] = {"wealth", "horizon"};
     size_t k = market->factors, size = state_size(market), aliases = k;
     char **numbered = NULL;
-    TRY(names_numbered(arena, "factor", k, &numbered));
+    TRY(table_number_labels(arena, "factor", k, &numbered));
     for (size_t f = 0; f < k; f++) {
         headings[STATE_FACTORS + f] = market->factor_names[f], headings[size + f] = numbered[f];
         if (strncasecmp(market->factor_names[f], "factor", 6) == 0) aliases = 0;

@@ -30,12 +30,8 @@ Status premia_check_unit(Job *job, const Market *market) {
 /* The greatest total that the limits allow, by the bounds or by a row over all assets. */
 static double greatest_total(const Mandate *mandate) {
     double most = 0;
-    bool total = mandate->rows > 0;
-    for (size_t i = 0; i < mandate->assets; i++) {
-        most += mandate->upper[i];
-        total = total && mandate->matrix[i] == 1;
-    }
-    return total ? fmin(most, mandate->row_upper[0]) : most;
+    for (size_t i = 0; i < mandate->assets; i++) most += mandate->upper[i];
+    return fmin(most, mandate_max_total(mandate));
 }
 
 /* Holdings drift past their limits, but not to several times them. Without a limit, percent shows

@@ -48,6 +48,14 @@ void problem_today(const Problem *problem, double *state) {
         state[STATE_FACTORS + j] = problem->market.initial[j];
 }
 
+Status market_allocate(Arena *arena, Market *market) {
+    size_t n = market->assets, k = market->factors;
+    TRY(NEW(arena, market->excess_return, n));
+    TRY(NEW(arena, market->covariance, n * n));
+    TRY(NEW(arena, market->loading, n * k));
+    return NEW(arena, market->cross_covariance, n * k);
+}
+
 void market_joint_covariance(const Market *market, double *joint) {
     size_t n = market->assets, k = market->factors, q = n + k;
     for (size_t i = 0; i < n; i++) {

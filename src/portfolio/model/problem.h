@@ -184,6 +184,9 @@ bool problem_has_dear_steps(const Problem *problem);
 
 bool problem_has_closed_form(const Problem *problem);
 
+/* Zeroed arrays, for a market whose counts of assets and factors are set. */
+Status market_allocate(Arena *arena, Market *market);
+
 /* The covariance of asset returns and then factors, (n + k) x (n + k). */
 void market_joint_covariance(const Market *market, double *joint);
 
