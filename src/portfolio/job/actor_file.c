@@ -1,10 +1,9 @@
 /* Beside the network, an actor's group holds its mandate (as under /constraints), the labels
  * `asset` and `factor`, and wealth_scaling, factor_scaling and horizon_scaling. A "plain" actor,
  * one without a format_version, has none of these. */
-#include "portfolio/job/actor_file.h"
-
 #include <string.h>
 
+#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
 
 enum { ACTOR_FORMAT = 1, SCALING_PARTS = 4 };
@@ -34,24 +33,6 @@ Status actor_define(Store *store, const char *group, const Problem *problem, con
     if (!investor->consumes) return OK;
     return store_set_numbers(store, group, "consumption_rates", 2,
                              (double[]){investor->min_rate, investor->max_rate});
-}
-
-Status policy_best_group(Arena *arena, Store *store, const char **group) {
-    char *deployed = "";
-    double refitted = store_has(store, "improved/actor");
-    if (store_has_attribute(store, "certificate", "deployed"))
-        TRY(store_get_text(store, arena, "certificate", "deployed", &deployed));
-    if (store_has_attribute(store, "improved", "has_actor"))
-        TRY(store_get_number(store, "improved", "has_actor", &refitted));
-    const char *own = store_has(store, FROZEN_CRITIC) ? FROZEN_CRITIC : "actor";
-    bool improved = store_has(store, "improved") && !store_has(store, "improved/actor");
-    bool solved = store_has(store, "states") && !store_has(store, own);
-    *group = *deployed                                                            ? deployed
-             : refitted == 1                                                      ? "improved/actor"
-             : store_has(store, "critic") && (improved || !store_has(store, own)) ? "critic"
-             : improved || solved ? CLOSED_FORM_POLICY
-                                  : own;
-    return OK;
 }
 
 typedef struct {
@@ -105,32 +86,6 @@ static Status check_consumption(const ActorReader *reader) {
     if (rates[0] == investor->min_rate && rates[1] == investor->max_rate) return OK;
     return REFUSE(reader, "the actor was made for consumption rates of %g to %g, not %g to %g",
                   rates[0], rates[1], investor->min_rate, investor->max_rate);
-}
-
-Status labels_match_stored(Arena *arena, Store *store, const char *group, Labels labels,
-                           size_t **source) {
-    const char *name = NAME("%s/%s", group, labels.noun);
-    char **names = NULL;
-    TRY(NEW(arena, *source, labels.count));
-    for (size_t i = 0; i < labels.count; i++) (*source)[i] = i;
-    if (!labels.count || !store_has(store, name)) return OK;
-    TRY(store_read_labels(store, arena, name, labels.count, &names));
-    TRY_IN(table_match_labels(names, labels.count, labels.names, labels.count, labels.noun, 0,
-                              *source),
-           "%s: the actor's %s names are not the job's", store_path(store), labels.noun);
-    return OK;
-}
-
-Status reorder(void *data, size_t rows, size_t stride, size_t item, const size_t *source,
-               size_t count) {
-    SCRATCH(scratch);
-    char *copy = NULL;
-    TRY(NEW(&scratch, copy, count * item));
-    for (char *row = data; rows > 0; rows--, row += stride) {
-        memcpy(copy, row, count * item);
-        for (size_t i = 0; i < count; i++) memcpy(row + i * item, copy + source[i] * item, item);
-    }
-    return OK;
 }
 
 static Status reorder_net(const ActorReader *reader, Actor *actor) {

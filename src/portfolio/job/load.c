@@ -129,7 +129,7 @@ Status problem_restore(Arena *arena, Store *store, const KeyGroup *const *keys, 
     TRY(settings_load(job, named, 0, problem));
     Settings *settings = &problem->settings;
     settings->has_critic &= problem->critic.exact || problem->critic.net.layers;
-    settings->improves = store_has(store, "improved") && !store_has(store, "improved/actor");
+    settings->improves = policy_improved_by_critic(store);
     if (store_has(store, "adjoints"))
         settings->harvest.checks_policy = store_has(store, "adjoints/other_policy");
     return OK;

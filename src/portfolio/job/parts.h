@@ -79,7 +79,7 @@ Status states_load(Job *job, const double *latest, Problem *problem, StateSource
 Status mandate_write(Store *store, const char *group, const Mandate *mandate);
 Status mandate_read(Arena *arena, Store *store, const char *group, size_t assets, Mandate *mandate);
 
-/* actor_file.c: where each of the job's names stands among the group's labels, if it has any. And
+/* policy_file.c: where each of the job's names stands among the group's labels, if it has any. And
  * in each of `rows` runs of `stride` bytes, item i becomes the item that stood at source[i]. */
 Status labels_match_stored(Arena *arena, Store *store, const char *group, Labels labels,
                            size_t **source);
