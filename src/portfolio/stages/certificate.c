@@ -11,11 +11,9 @@
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
 #include "portfolio/train/sharpen.h"
-#include "runtime/wording.h"
 
 #define GROUP "certificate"
 
-enum { CRITIC, MYOPIC, ACTOR, ENTRANTS };
 enum { CONTEST_STEPS = 32, CONTEST_PATH_GROWTH = 32 };
 enum { MOST_TWIN_STEPS = 4096, BOUND_PIECE = 64 /* paths */ };
 static const double TELLING_ERROR = 1e-3; /* of a gain: one that is less bounds it usefully */
@@ -90,8 +88,9 @@ static Status estimate(Session *session) {
 }
 
 static const char *entrant_name(const Solver *solver, size_t entrant) {
-    if (entrant == CRITIC) return solver->problem.critic.exact ? CLOSED_FORM_POLICY : "critic";
-    if (entrant == MYOPIC) return MYOPIC_POLICY;
+    if (entrant == ENTRANT_CRITIC)
+        return solver->problem.critic.exact ? CLOSED_FORM_POLICY : "critic";
+    if (entrant == ENTRANT_MYOPIC) return MYOPIC_POLICY;
     return solver->problem.frozen.net.layers ? FROZEN_CRITIC : "actor";
 }
 
@@ -116,9 +115,9 @@ typedef struct {
  * heavy tails keeps its place only by a wide lead. */
 static size_t find_winner(const Contest *contest) {
     const PolicyScores *scores = &contest->scores;
-    size_t best = CRITIC;
+    size_t best = ENTRANT_CRITIC;
     if (contest->critic->exact) return best;
-    for (size_t p = MYOPIC; p < ENTRANTS && p < contest->comparison.count; p++) {
+    for (size_t p = ENTRANT_MYOPIC; p < ENTRANTS && p < contest->comparison.count; p++) {
         Figure gain = scores_figure(scores, AS_RETURN, p, best);
         bool clear =
             scores->of[best].heavy ? !(gain.value < -4 * gain.sampling) : gain.value > gain.error;
@@ -127,10 +126,9 @@ static size_t find_winner(const Contest *contest) {
     return best;
 }
 
-static const char *reason_withheld(const Certificate *made, const PolicyScores *scores) {
-    if (made->bound.verdict == BOUND_FAILED_PATHS) return "some paths overflowed";
-    if (made->bound.verdict == BOUND_HEAVY_TAILS || scores->of[CRITIC].heavy)
-        return "its tails are heavy";
+static const char *reason_withheld(const DualBound *bound, bool critic_is_heavy) {
+    if (bound->verdict == BOUND_FAILED_PATHS) return "some paths overflowed";
+    if (bound->verdict == BOUND_HEAVY_TAILS || critic_is_heavy) return "its tails are heavy";
     return "";
 }
 
@@ -138,18 +136,18 @@ static const char *reason_withheld(const Certificate *made, const PolicyScores *
  * A rival's gap is a difference, and is never given as less than twice its error. */
 static void fill_gaps(const Contest *contest, Certificate *made) {
     const PolicyScores *scores = &contest->scores;
-    Figure level = scores_figure(scores, AS_RETURN, CRITIC, MAX_COMPARED);
+    Figure level = scores_figure(scores, AS_RETURN, ENTRANT_CRITIC, MAX_COMPARED);
     bool holds = !*made->withheld;
     double gap = made->critic_gap = holds ? fmax(made->bound.gap, 0) : NAN;
     double error = holds ? hypot(made->bound.gap_se, 2 * fmin(made->bound.step_part, 0)) : NAN;
-    Figure lead = scores_figure(scores, AS_RETURN, made->deployed, CRITIC);
-    double least = made->deployed == CRITIC ? 0 : lead.value + 2 * hypot(error, lead.error);
+    Figure lead = scores_figure(scores, AS_RETURN, made->deployed, ENTRANT_CRITIC);
+    double least = made->deployed == ENTRANT_CRITIC ? 0 : lead.value + 2 * hypot(error, lead.error);
     made->upper = level.value + (least > gap ? least : gap);
     made->upper_se = hypot(level.error, error);
     for (size_t place = 0; place < contest->comparison.count; place++) {
         size_t p = place ? place : made->deployed;
         Figure own = scores_figure(scores, AS_RETURN, p, MAX_COMPARED);
-        Figure gain = scores_figure(scores, AS_RETURN, p, CRITIC);
+        Figure gain = scores_figure(scores, AS_RETURN, p, ENTRANT_CRITIC);
         bool heavy = scores->of[p].heavy;
         made->heavy[place] = heavy;
         made->rate[place] = heavy                                ? NAN
@@ -159,8 +157,8 @@ static void fill_gaps(const Contest *contest, Certificate *made) {
         made->gap[place] = made->upper - made->rate[place];
         made->gap_se[place] = heavy || !holds ? NAN : hypot(error, gain.error);
     }
-    made->gain = made->rate[0] - made->rate[MYOPIC];
-    made->gain_se = scores_figure(scores, AS_RETURN, made->deployed, MYOPIC).error;
+    made->gain = made->rate[0] - made->rate[ENTRANT_MYOPIC];
+    made->gain_se = scores_figure(scores, AS_RETURN, made->deployed, ENTRANT_MYOPIC).error;
 }
 
 static double utility_error(const Worth *worth, double rate, double error) {
@@ -197,7 +195,7 @@ static Status lay_out(Session *session) {
     Store *store = session->store;
     TRY(store_set_short_text(store, GROUP, "deployed", own->deployed));
     if (!own->bound.paths) return OK;
-    TRY(store_axis(store, "policy", own->has_actor ? ENTRANTS : ACTOR, names));
+    TRY(store_axis(store, "policy", own->has_actor ? ENTRANTS : ENTRANT_ACTOR, names));
     for (size_t i = 0; i < LENGTH(BY_POLICY); i++)
         TRY(store_define(store, NAME(GROUP "/%s", BY_POLICY[i]), STORE_FLOAT64, "policy"));
     for (size_t i = 0; i < LENGTH(SCALARS); i++)
@@ -244,7 +242,7 @@ static Status write_certificate(const Session *session, size_t count, const Cert
 static Status deploy_as_stored(Solver *solver, const char *name) {
     for (size_t entrant = 0; entrant < ENTRANTS; entrant++) {
         if (strcmp(name, entrant_name(solver, entrant)) != 0) continue;
-        if (entrant == CRITIC && !solver->critic.model) break;
+        if (entrant == ENTRANT_CRITIC && !solver->critic.model) break;
         deploy(solver, entrant);
         return OK;
     }
@@ -258,19 +256,20 @@ static Status certify_formulas(Session *session) {
     const Critic *rival = own->has_actor ? &solver->problem.frozen : NULL;
     FormulaBound found;
     TRY(formula_bound_find(session->run, GROUP, &solver->critic, rival, &own->bound, &found));
-    Certificate made = {
-        .bound = found.bound, .upper = NAN, .critic_gap = found.gap[CRITIC], .utilities = &found};
-    PolicyScores scores = {.of = {{.heavy = found.heavy[CRITIC]}}};
-    made.withheld = reason_withheld(&made, &scores);
+    Certificate made = {.bound = found.bound,
+                        .upper = NAN,
+                        .critic_gap = found.gap[ENTRANT_CRITIC],
+                        .utilities = &found};
+    made.withheld = reason_withheld(&found.bound, found.heavy[ENTRANT_CRITIC]);
     for (size_t p = 0; p < ENTRANTS; p++) {
         made.gap[p] = found.gap[p];
         made.gap_se[p] = found.gap_se[p];
         made.heavy[p] = found.heavy[p];
         made.rate[p] = made.rate_se[p] = NAN;
     }
-    made.gain = found.gap[MYOPIC] - found.gap[CRITIC];
-    made.gain_se = found.gap_se[MYOPIC];
-    return ON_ROOT(write_certificate(session, rival ? ENTRANTS : ACTOR, &made));
+    made.gain = found.gap[ENTRANT_MYOPIC] - found.gap[ENTRANT_CRITIC];
+    made.gain_se = found.gap_se[ENTRANT_MYOPIC];
+    return ON_ROOT(write_certificate(session, rival ? ENTRANTS : ENTRANT_ACTOR, &made));
 }
 
 /* The C API wants the choice alone, and a closed form needs no contest. */
@@ -280,17 +279,17 @@ static Status run(Session *session) {
     Solver *solver = session->context;
     TRY(shard_agree(solver_add_myopic(session->arena, solver)));
     if (*own->deployed) return deploy_as_stored(solver, own->deployed);
-    deploy(solver, CRITIC);
+    deploy(solver, ENTRANT_CRITIC);
     if (solver->problem.formulas) return session->policy_only ? OK : certify_formulas(session);
     if (session->policy_only && solver->problem.critic.exact) return OK;
     Contest contest = {
         .comparison = {.policies = {&solver->critic, &solver->myopic, &solver->first},
-                       .count = own->has_actor ? ENTRANTS : ACTOR,
+                       .count = own->has_actor ? ENTRANTS : ENTRANT_ACTOR,
                        .paths = 2 * own->bound.paths,
                        .steps = CONTEST_STEPS,
                        .variant = 1},
         .critic = &solver->problem.critic,
-        .myopic = MYOPIC,
+        .myopic = ENTRANT_MYOPIC,
         .tolerance = own->bound.tolerance,
         .most_paths = CONTEST_PATH_GROWTH * own->bound.paths};
     problem_today(&solver->problem, contest.comparison.state);
@@ -303,92 +302,9 @@ static Status run(Session *session) {
     TRY(bound_find(session->run, GROUP, &solver->critic, contest.comparison.state, &own->bound,
                    &made.bound));
     TRY(bound_sharpen(session->run, GROUP, &contest.comparison, &own->bound, &made.bound));
-    made.withheld = reason_withheld(&made, &contest.scores);
+    made.withheld = reason_withheld(&made.bound, contest.scores.of[ENTRANT_CRITIC].heavy);
     fill_gaps(&contest, &made);
     return ON_ROOT(write_certificate(session, contest.comparison.count, &made));
-}
-
-static Status print_gain(Session *session) {
-    double gain = NAN, error = NAN;
-    if (!store_has(session->store, GROUP "/gain")) return OK;
-    TRY(store_read(session->store, GROUP "/gain", 1, &gain));
-    TRY(store_read(session->store, GROUP "/gain_se", 1, &error));
-    if (isnan(gain))
-        paragraph(session->summary,
-                  "Gain over myopic: not known, as the myopic policy's paths are too noisy.");
-    else if (fabs(gain) <= fmax(2 * error, 1e-7))
-        paragraph(session->summary, "Gain over myopic: none, to within %s bp a year.",
-                  points_text(fmax(2 * error, 1e-7), 0).text);
-    else
-        paragraph(session->summary, "Gain over myopic: %s bp a year, as a certain return.",
-                  points_text(gain, error).text);
-    return OK;
-}
-
-static Status summarise(Session *session) {
-    const Problem *problem = &((const Solver *)session->context)->problem;
-    Store *store = session->store;
-    FILE *out = session->summary;
-    double gap[ENTRANTS] = {NAN, NAN, NAN}, error = NAN;
-    char *deployed = NULL, *withheld = NULL;
-    Shape shape;
-    TRY(store_shape(store, GROUP "/gap", &shape));
-    TRY(store_read(store, GROUP "/gap", size_min(shape.count, ENTRANTS), gap));
-    TRY(store_read_rows(store, GROUP "/gap_se", 0, 1, &error));
-    TRY(store_get_text(store, session->arena, GROUP, "deployed", &deployed));
-    TRY(store_get_text(store, session->arena, GROUP, "withheld", &withheld));
-    fprintf(out, "\nSimulated from today%s:\n",
-            problem->costs.holdings ? ", without trading costs" : "");
-    TRY(print_gain(session));
-    if (*withheld)
-        paragraph(out, "Certificate: withheld, as %s.", withheld);
-    else if (gap[0] < 1e-10)
-        paragraph(out, "Certificate: no policy beats this one.");
-    else
-        paragraph(out, "Certificate: no policy beats this one by more than %s bp a year.",
-                  points_text(gap[0], error).text);
-    if (strcmp(deployed, MYOPIC_POLICY) == 0)
-        paragraph(out, "The myopic policy beat the trained one, and is deployed in its place.");
-    if (!isnan(gap[ACTOR]))
-        paragraph(out, "The job's own policy is within %s bp a year of the best possible.",
-                  points_text(gap[ACTOR], 0).text);
-    return OK;
-}
-
-static Status detail(Session *session) {
-    static const char *const rivals[ENTRANTS] = {"this one", "the myopic policy",
-                                                 "the job's own policy"};
-    Store *store = session->store;
-    FILE *out = session->summary;
-    double gap[ENTRANTS], error[ENTRANTS], steps = 0;
-    char *deployed = NULL, *withheld = NULL;
-    Shape shape;
-    TRY(store_shape(store, GROUP "/gap", &shape));
-    size_t count = size_min(shape.count, ENTRANTS);
-    TRY(store_read(store, GROUP "/gap", count, gap));
-    TRY(store_read(store, GROUP "/gap_se", count, error));
-    TRY(store_get_number(store, GROUP, "steps", &steps));
-    TRY(store_get_text(store, session->arena, GROUP, "deployed", &deployed));
-    TRY(store_get_text(store, session->arena, GROUP, "withheld", &withheld));
-    fprintf(out, "\nDeployed policy: %s.\n", deployed);
-    if (*withheld) {
-        fprintf(out, "Certificate: withheld, as %s.\n", withheld);
-        return OK;
-    }
-    fprintf(out, "Certificate (simulated; from today's state, without costs%s): no policy beats\n",
-            steps > 0
-                ? NAME(", %s the model in %.0f steps",
-                       ((const Solver *)session->context)->problem.formulas ? "for" : "exact for",
-                       steps)
-                : "");
-    for (size_t p = 0; p < count; p++) {
-        if (isnan(gap[p]))
-            fprintf(out, "  %-21s (withheld, as its tails are heavy)\n", rivals[p]);
-        else
-            fprintf(out, "  %-21s by more than %.3g +- %.2g bp a year\n", rivals[p], 1e4 * gap[p],
-                    1e4 * error[p]);
-    }
-    return OK;
 }
 
 const Stage CERTIFICATE_STAGE = {.keys = &CERTIFICATE_KEYS,
@@ -400,5 +316,5 @@ const Stage CERTIFICATE_STAGE = {.keys = &CERTIFICATE_KEYS,
                                  .run = run,
                                  .makes_policy = true,
                                  .group = GROUP "/gap",
-                                 .summarise = summarise,
-                                 .detail = detail};
+                                 .summarise = summarise_certificate,
+                                 .detail = detail_certificate};

@@ -66,6 +66,13 @@ Status digest_statuses(Store *store, const char *prefix, size_t *counts, size_t 
 /* headline.c */
 Status summarise_today(Session *session);
 
+/* certificate_summary.c. The rows of /certificate are in this order, but that the first is the
+ * deployed policy's. */
+enum { ENTRANT_CRITIC, ENTRANT_MYOPIC, ENTRANT_ACTOR, ENTRANTS };
+
+Status summarise_certificate(Session *session);
+Status detail_certificate(Session *session);
+
 /* details.c */
 Status detail_decisions(Session *session, const char *prefix);
 Status detail_first_states(Session *session);
