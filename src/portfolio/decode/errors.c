@@ -8,9 +8,6 @@
 
 #include "portfolio/decode/decider.h"
 
-/* No state is good with a larger error than this, whatever the tolerance. */
-static const double WORST_GOOD_ERROR = 0.01;
-
 /* A 95% interval is widened by this, since it is the largest of several and sampling stops on it.
  */
 static const double WIDENING = 1.2;

@@ -68,5 +68,8 @@ Status policy_check_horizon(Job *job, const Problem *problem, const char *what, 
 size_t steps_default(const Market *market, double years, size_t usual);
 Status steps_check(const Market *market, double years, size_t steps);
 
+/* The defaults of harvest.max_paths and improve.rounds. */
+enum { USUAL_PATH_CAP = 262144, USUAL_ROUNDS = 5 };
+
 /* The default critic, harvest and decoding, for a problem that no job describes. */
 Status settings_default(Problem *problem);

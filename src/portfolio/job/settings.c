@@ -16,8 +16,6 @@ enum {
     PATHS_AN_OUTER_PATH = 8,
     FIRST_INNER_PATHS = 4,
     FIXED_INNER_PATHS = 8,
-    PATH_CAP = 262144,
-    IMPROVE_ROUNDS = 5,
 };
 static const double TOTAL_TOLERANCE = 2e-3, NESTED_TOLERANCE = 1e-4;
 
@@ -144,7 +142,7 @@ static void choose_best_harvest(Problem *problem) {
                                                          .holdout = own->holdout,
                                                          .extrapolate = true,
                                                          .tolerance = own->tolerance,
-                                                         .max_paths = PATH_CAP};
+                                                         .max_paths = USUAL_PATH_CAP};
     best->total_tolerance = own->total_tolerance > 0 ? own->total_tolerance : TOTAL_TOLERANCE;
     best->checks_policy = !problem->critic.exact;
 }
@@ -173,7 +171,7 @@ static Status choose_budget(Job *job, const Market *market, Settings *settings) 
     TRY(job_fill(job, &HARVEST_KEYS, settings));
     if (!tilted)
         TRY(job_default(job, "harvest.outer_paths", "%zu", default_outer_paths(market, harvest)));
-    TRY(job_default(job, "harvest.max_paths", "%zu", size_max(PATH_CAP, harvest->paths)));
+    TRY(job_default(job, "harvest.max_paths", "%zu", size_max(USUAL_PATH_CAP, harvest->paths)));
     return job_fill(job, &HARVEST_KEYS, settings);
 }
 
@@ -197,7 +195,7 @@ static Status check_budget(Job *job, const Market *market, const HarvestSettings
  * USUAL_STATES states to the work of that many with one asset. */
 static Status choose_twin_paths(Job *job, const Problem *problem) {
     if (job_has(job, "harvest.max_paths") || job_has(job, "harvest.paths")) return OK;
-    size_t cap = PATH_CAP, load = size_min(problem->settings.states, USUAL_STATES);
+    size_t cap = USUAL_PATH_CAP, load = size_min(problem->settings.states, USUAL_STATES);
     if (problem_chart(problem) != CHART_IDENTITY) load *= problem->market.assets;
     for (; load > USUAL_STATES && cap > LEAST_TWIN_CAP; load /= 2) cap /= 2;
     TRY(job_default(job, "harvest.paths", "%d", FIRST_TWIN_PATHS));
@@ -246,11 +244,11 @@ Status settings_load(Job *job, bool named, double longest_state, Problem *proble
     bool by_default =
         !experiment && settings->policy != POLICY_EXACT && !job_is_off(job, "improve");
     TRY(job_default(job, "improve.rounds", "%d",
-                    job_has(job, "improve") || by_default ? IMPROVE_ROUNDS : 0));
+                    job_has(job, "improve") || by_default ? USUAL_ROUNDS : 0));
     bool twins = problem_has_twins(problem);
     TRY(job_default(job, "improve.tolerance", "%.3g",
                     (twins ? TWIN_POLICY_SHARE : POLICY_SHARE) *
-                        fmin(settings->best_harvest.total_tolerance, 0.01)));
+                        fmin(settings->best_harvest.total_tolerance, WORST_GOOD_ERROR)));
     TRY(job_fill(job, &IMPROVE_KEYS, settings));
     bool chosen = settings->policy == POLICY_FILE || settings->policy == POLICY_TRAIN;
     settings->improves = chosen && settings->improve.rounds;

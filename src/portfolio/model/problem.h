@@ -115,6 +115,9 @@ typedef struct {
     size_t max_paths;       /* the cap on a state's main bank under a tolerance */
 } HarvestSettings;
 
+/* No state is good with a larger error than this, whatever the tolerance. */
+#define WORST_GOOD_ERROR 0.01
+
 typedef enum { DECODE_QP, DECODE_BARRIER } DecodeMethod;
 
 typedef struct {

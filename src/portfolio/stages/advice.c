@@ -7,9 +7,7 @@
 #include "portfolio/stages/parts.h"
 #include "runtime/wording.h"
 
-/* What a default job has, at the least. */
-enum { USUAL_ROUNDS = 5, USUAL_EPOCHS = 500, USUAL_CAP = 262144 };
-static const double WORST_GOOD = 0.01;
+enum { USUAL_EPOCHS = 500 }; /* the default of improve.epochs */
 
 enum { MORE_ROUNDS = 2, MORE_PATHS = 16, MOST_JUDGED = 512 };
 
@@ -79,7 +77,8 @@ static Status find(const Session *session, Findings *found) {
     const Settings *settings = &((const Solver *)session->context)->problem.settings;
     Store *store = session->store;
     char *withheld = "";
-    *found = (Findings){.tolerance = fmin(settings->best_harvest.total_tolerance, WORST_GOOD)};
+    *found =
+        (Findings){.tolerance = fmin(settings->best_harvest.total_tolerance, WORST_GOOD_ERROR)};
     if (store_has(store, "states/status")) TRY(find_in_states(store, found));
     if (store_has(store, "evaluation")) TRY(find_in_evaluation(session->arena, store, found));
     if (store_has_attribute(store, "certificate", "withheld"))
@@ -126,7 +125,7 @@ static void add_training(const Problem *problem, const Findings *found, Remedy *
 }
 
 static void add_paths(const Settings *settings, Remedy *remedy) {
-    double cap = fmax(MORE_PATHS * (double)settings->best_harvest.max_paths, USUAL_CAP);
+    double cap = fmax(MORE_PATHS * (double)settings->best_harvest.max_paths, USUAL_PATH_CAP);
     add_set(remedy, NAME("harvest.max_paths=%.0f", fmin(cap, MAX_PATHS)));
 }
 
