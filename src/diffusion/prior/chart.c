@@ -55,9 +55,10 @@ static Status whiten(Arena *arena, char *const *names, size_t named, Whitening *
                         j < named ? names[j] : "size",
                         variance[j] == 0 ? "does not vary" : "is beyond double precision");
     }
-    size_t stuck = (size_t)LAPACKE_dpotrf(LAPACK_ROW_MAJOR, 'L', (int)d, table->factor, (int)d);
+    lapack_int stuck = LAPACKE_dpotrf(LAPACK_ROW_MAJOR, 'L', (int)d, table->factor, (int)d);
+    if (stuck < 0) return FAIL(FAILED, "LAPACK could not factor the table's covariance");
     for (size_t j = 0; j < d; j++)
-        if (j + 1 == stuck ||
+        if (j + 1 == (size_t)stuck ||
             !(pow(table->factor[j * d + j], 2) > LEAST_OWN_VARIANCE * variance[j]))
             return FAIL(BAD_INPUT,
                         "the column '%s' is a combination of those before it; leave it out, and "
