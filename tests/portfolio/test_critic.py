@@ -9,25 +9,10 @@ import pytest
 import yaml
 from oracles import HEDGING, consumption_by_ode, dataset_bytes, kim_omberg, run
 from support import costate
+import values
+from values import LONG_ONLY
 
-# A persistent predictor whose shocks have a correlation of -0.95 with returns.
-DIVIDEND = {
-    "market": {
-        "rate": 0.02,
-        "excess_return": [0.05],
-        "covariance": [[0.0256]],
-        "factors": {
-            "mean_reversion": [0.08],
-            "long_run_mean": [0.0],
-            "covariance": [[0.000196]],
-            "loading": [[1.0]],
-            "asset_covariance": [[-0.002128]],
-        },
-    },
-    "investor": {"risk_aversion": 10, "horizon": 30},
-    "states": {"count": 8},
-}
-LONG_ONLY = {"long_only": True, "max_total": 1}
+DIVIDEND = {**values.DIVIDEND, "states": {"count": 8}}
 
 
 def true_errors(problem, result):
