@@ -6,9 +6,7 @@ The harvested route's factor is made from the panel itself, so that it changes e
 an equal-weight index, less its exponential average over the past year.
 """
 
-import argparse
 import json
-import resource
 import subprocess
 import tempfile
 import time
@@ -16,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from arguments import panel_parser
+from engine import children_seconds
 
 
 def write_trend(prices: Path, into: Path) -> None:
@@ -24,25 +24,15 @@ def write_trend(prices: Path, into: Path) -> None:
     (level - level.ewm(span=252).mean()).rename("trend").to_csv(into)
 
 
-def child_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def timed(title: str, words: list[str]) -> None:
-    began, spent = time.perf_counter(), child_seconds()
+    began, spent = time.perf_counter(), children_seconds()
     subprocess.run(words, check=True)
-    wall, spent = time.perf_counter() - began, child_seconds() - spent
+    wall, spent = time.perf_counter() - began, children_seconds() - spent
     print(f"== {title}: {wall:.2f} s of wall time, {spent:.2f} processor-seconds\n", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("prices", type=Path)
-    parser.add_argument("sectors", type=Path)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser = panel_parser(__doc__)
     parser.add_argument("--ranks", type=int, default=2, help="of the harvested route")
     parser.add_argument("--keep", type=Path, help="a folder for the job and the results")
     options = parser.parse_args()

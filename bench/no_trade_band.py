@@ -7,7 +7,6 @@ band is then simulated on the same daily returns. A loss is the yearly certainty
 given up against rebalancing daily for free.
 """
 
-import argparse
 import json
 import subprocess
 import tempfile
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 import h5py
 import numpy as np
+from arguments import build_parser
 from numpy.typing import NDArray
 
 DAYS = 252
@@ -128,10 +128,7 @@ def report(program: Path, case: Case, years: int, paths: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser = build_parser(__doc__)
     parser.add_argument("--years", type=int, default=5)
     parser.add_argument("--paths", type=int, default=20000)
     options = parser.parse_args()

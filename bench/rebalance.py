@@ -8,13 +8,13 @@ after the first 756 has a pooled ridge forecast and a Ledoit-Wolf covariance, bo
 DAQP gets a screened problem and a warm start, and only the time inside it is counted.
 """
 
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
 import daqp
 import numpy as np
 import pandas as pd
+from arguments import panel_parser
 from numpy.typing import NDArray
 from qp_series import Mandate, Problem, sector_mandate, solve_series
 from sklearn.covariance import ledoit_wolf
@@ -118,12 +118,7 @@ def compare(driver: Path, mandate: Mandate, days: list[Day], gamma: float, cost:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("prices", type=Path)
-    parser.add_argument("sectors", type=Path)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser = panel_parser(__doc__)
     parser.add_argument("--days", type=int, help="stop after this many days")
     options = parser.parse_args()
     prices = pd.read_csv(options.prices, index_col=0)

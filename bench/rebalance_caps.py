@@ -8,12 +8,12 @@ and a turnover cap. Only Clarabel can state the tracking-error limit too, so a s
 it out. Only the time inside a peer counts. The peers start cold, at their default tolerances.
 """
 
-import argparse
 import importlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from arguments import panel_parser
 from numpy.typing import NDArray
 from qp_series import Caps, Mandate, Problem, sector_mandate, solve_series
 from rebalance import WINDOW, Day, rolling_days
@@ -63,12 +63,7 @@ def fund_days(driver: Path, mandate: Mandate, caps: Caps, days: list[Day]) -> li
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("prices", type=Path)
-    parser.add_argument("sectors", type=Path)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser = panel_parser(__doc__)
     parser.add_argument("--days", type=int, default=60)
     parser.add_argument("--every", type=int, default=6, help="the peers solve one day in this many")
     options = parser.parse_args()

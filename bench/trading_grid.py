@@ -7,7 +7,6 @@ come from the decoder, through tests/portfolio/decide_states.c. Where a signal i
 prices, its hedging term is harvested by `costate run`. Losses are in basis points a year.
 """
 
-import argparse
 import csv
 import importlib
 import json
@@ -19,6 +18,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from arguments import build_parser
 from numpy.typing import NDArray
 from scipy.interpolate import RegularGridInterpolator
 
@@ -116,12 +116,9 @@ def score_quadratic(build: Path, job: Path, case: Any) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = build_parser(__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("cases", nargs="*")
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     options = parser.parse_args()
     sys.path.append(str(options.shared / "reference"))
     reference = importlib.import_module("costs_grid")

@@ -11,7 +11,6 @@ Costate's time is the processor time of its whole command, which reads the files
 strategies.
 """
 
-import argparse
 import importlib
 import json
 import subprocess
@@ -22,10 +21,10 @@ from typing import NamedTuple
 import h5py
 import numpy as np
 import pandas as pd
+from arguments import build_parser
+from engine import children_seconds
 from numpy.typing import NDArray
 from scipy.signal import lfilter
-
-from backtest import child_seconds
 
 Array = NDArray[np.float64]
 NAMES, YEAR, WINDOW, GAMMA, CAP, BLOCK = 100, 252, 756, 2, 0.03, 21
@@ -83,11 +82,11 @@ def by_costate(program: Path, market: Market) -> tuple[Array, float]:
             "backtest": {"risk_aversion": GAMMA, "forecast": {"signals": signals}, **keys},
         }
         (folder / "job.yaml").write_text(json.dumps(job))
-        began = child_seconds()
+        began = children_seconds()
         subprocess.run(
             [program, "backtest", "job.yaml", "-o", "out.h5", "-q"], cwd=name, check=True
         )
-        seconds = child_seconds() - began
+        seconds = children_seconds() - began
         with h5py.File(folder / "out.h5") as file:
             weights = file["backtest/weights"][0, 0, :-1]
     return weights, seconds / len(weights)
@@ -118,13 +117,10 @@ def by_cvxportfolio(market: Market, horizon: int) -> tuple[Array, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = build_parser(__doc__)
     parser.add_argument("--days", type=int, default=2520)
     parser.add_argument("--horizons", type=int, nargs="*", default=[3, 4, 5, 6, 10])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
     options = parser.parse_args()
     market = simulate(options.days // BLOCK * BLOCK, options.seed)
     weights, seconds = by_costate(options.build.resolve() / "costate", market)

@@ -6,10 +6,10 @@ import h5py
 import numpy as np
 import optimum
 import pytest
+import values
 import yaml
 from oracles import HEDGING, consumption_by_ode, dataset_bytes, kim_omberg, run
 from support import costate
-import values
 from values import LONG_ONLY
 
 DIVIDEND = {**values.DIVIDEND, "states": {"count": 8}}
