@@ -14,11 +14,11 @@ typedef struct {
 static double read_hedge(const HedgeReader *reader, const double *record, AdjointFields fields,
                          double *hedge) {
     const Decider *decider = &reader->harvester->decider;
-    WealthAdjoints reading = decider_read(decider, record, fields, reader->shift);
-    double lambda = reading.lambda;
-    reading.lambda = 0;
-    Hamiltonian local = hamiltonian_make(decider->model, NULL, record, &reading, hedge);
-    return record[STATE_WEALTH] * lambda / local.curvature;
+    WealthAdjoints adjoints = decider_read(decider, record, fields, reader->shift);
+    double lambda = adjoints.lambda;
+    adjoints.lambda = 0;
+    Hamiltonian hamiltonian = hamiltonian_make(decider->model, NULL, record, &adjoints, hedge);
+    return record[STATE_WEALTH] * lambda / hamiltonian.curvature;
 }
 
 static void find_errors(const HedgeReader *reader, const double *record, const double *hedge,

@@ -1,4 +1,4 @@
-/* The factor market that the actor is trained on, from one refit to the next. */
+/* The factor market that the critic is trained on, from one refit to the next. */
 #include <math.h>
 #include <string.h>
 

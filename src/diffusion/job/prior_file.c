@@ -57,8 +57,8 @@ Status prior_file_write(const DiffusionPlan *plan, Store *store) {
 }
 
 static Status define_fit(const DiffusionPlan *plan, Store *store) {
-    static char *const sources[] = {TAIL_SOURCE_NAMES}, *const statistics[] = {
-                                                            TAIL_STATISTIC_NAMES};
+    static char *const sources[] = {TAIL_SOURCE_NAMES};
+    static char *const statistics[] = {TAIL_STATISTIC_NAMES};
     size_t columns = plan->coordinates.count;
     char *series[MAX_COLUMNS + 1];
     for (size_t j = 0; j < columns; j++) series[j] = plan->coordinates.names[j];

@@ -158,9 +158,10 @@ static void find_weights(const Sampler *sampler, EstimateLevel level, double *we
 /* Adds (log V_X, V_Y / V_X), and then (V_XX, V_XY) / V_X, by differences that are exact for power
  * utility. With nu = V_Y / V_X and the gap h in the log of the surplus X,
  *
- *     X V_XX / V_X = diff log V_X / 2h      X V_XY / V_X = diff nu / 2 sinh h + nu X V_XX / V_X
- * cosh h
- */
+ *     X V_XX / V_X = diff log V_X / (2 h)
+ *     X V_XY / V_X = diff nu / (2 sinh h) + nu X V_XX / V_X
+ *
+ * where nu is the twins' mean over cosh h. */
 static void add_twin_row(const double *sums, double count, size_t m, double weight, double *row) {
     double gap = sums[2 * m] / count, leverage = sums[2 * m + 1] / count;
     double above = sums[0] + sums[m], below = sums[0] - sums[m];

@@ -198,7 +198,8 @@ static Status take_closed_form(const char *file, Problem *problem) {
                 file);
 }
 
-static Status read_actor_file(Arena *arena, const char *file, const char *group, Problem *problem) {
+static Status read_policy_file(Arena *arena, const char *file, const char *group,
+                               Problem *problem) {
     SCRATCH(scratch);
     Store *store = NULL;
     double diverged = 0;
@@ -224,7 +225,7 @@ Status policy_read_file(Arena *arena, Job *job, Problem *problem) {
     const char *file = NULL;
     TRY(job_fill(job, &POLICY_KEYS, &policy));
     TRY(job_file(job, "policy.file", &file));
-    JOB_TRY(job, "policy.file", read_actor_file(arena, file, policy.group, problem));
+    JOB_TRY(job, "policy.file", read_policy_file(arena, file, policy.group, problem));
     return OK;
 }
 

@@ -74,8 +74,8 @@ typedef struct {
     double centre[MAX_FACTORS], reach[MAX_FACTORS], unit[1 + MAX_FACTORS];
     /* Under formulas: the range of the surplus at which paths start, and that of the resources. */
     double wealth[4];
-    bool
-        only_tilts; /* under scale-free formulas: the paths are its own, but the policy is myopic */
+    /* Under scale-free formulas: the paths are its own, but the policy is myopic. */
+    bool only_tilts;
 } Critic;
 
 /* A file holds an actor or a critic. POLICY_TRAIN trains an actor. */

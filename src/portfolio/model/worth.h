@@ -1,8 +1,8 @@
 /* Three measures of what a policy is worth, from one state:
  *
  *     value    per unit of wealth: a in J = a X^p / p, or under log utility J at X = 1
- *     rate     the certain yearly return at which an investor who consumes as is best has that
- * value utility  J itself */
+ *     rate     the certain yearly return that gives that value, with the best consumption
+ *     utility  J itself */
 #pragma once
 
 #include "portfolio/model/problem.h"

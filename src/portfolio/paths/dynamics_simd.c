@@ -1,8 +1,7 @@
 /* The paper's Euler step, and its three derivatives.
  *
- * With e = (e_f, e_0) the loadings of log X on the normals z, v = |e|^2, and b = r + u.(alpha + A
- * Y)
- * - c, a step is
+ * With e = (e_f, e_0) the loadings of log X on the normals z, v = |e|^2, and the drift
+ * b = r + u.(alpha + A Y) - c, a step is
  *
  *     log X += (b - v / 2) dt + sqrt(dt) e.z        Y += kappa (theta - Y) dt + sqrt(dt) R z_f
  *

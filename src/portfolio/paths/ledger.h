@@ -10,10 +10,10 @@
  * the clipped rate c, and 1 + xi = c^-gamma / a, each ledger's weight grows at a rate, has an
  * exposure to dW, and pays a flow:
  *
- *              rate                                               exposure     flow
- *     dual     (p (G + xi c + |z|^2 / (2 gamma)) - rho) / gamma   -z / gamma   (1 + xi)^(-p /
- * gamma) policy   p (G - c) - rho                                    -z           c^p budget   -(1
- * + xi) c                                        0            (1 + xi) c
+ *             rate                                              exposure    flow
+ *     dual    (p (G + xi c + |z|^2 / (2 gamma)) - rho) / gamma  -z / gamma  (1 + xi)^(-p / gamma)
+ *     policy  p (G - c) - rho                                   -z          c^p
+ *     budget  -(1 + xi) c                                       0           (1 + xi) c
  *
  * Paths are drawn where dW has the drift p e + z. No policy's a is better than mean(dual)^gamma,
  * and the critic's own is mean(policy). The budget ends at 1 on every path, and so is not kept.

@@ -67,8 +67,8 @@ typedef struct {
 static void count_status(void *context, const double *status, const double *other, size_t width) {
     (void)other, (void)width;
     const StatusCensus *census = context;
-    census
-        ->counts[*status >= 0 && *status < (double)census->last ? (size_t)*status : census->last]++;
+    bool known = *status >= 0 && *status < (double)census->last;
+    census->counts[known ? (size_t)*status : census->last]++;
 }
 
 Status digest_statuses(Store *store, const char *prefix, size_t *counts, size_t length) {
