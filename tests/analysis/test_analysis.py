@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from analysis_support import BASE, NAMES, made, run_job
+from analysis_support import BASE, NAMES, made, run_job, write_prices
 from costate_analysis import (
     Result,
     ResultError,
     ResultWarning,
     cli,
     errors,
+    export_backtest,
     import_actor,
     open_result,
     state_frame,
@@ -202,3 +203,18 @@ def test_a_bad_state_dict_is_refused(tmp_path, change, options, message):
     with pytest.raises(ResultError, match=message):
         import_actor(state_dict() | change, tmp_path / "actor.h5", **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_backtests_export_never_replaces_its_inputs(tmp_path):
+    write_prices(tmp_path / "prices.csv")
+    for name, assets in (("few.csv", "AB"), ("more.csv", "ABC")):
+        rows = [f"{year},{asset}\n" for year in (2015, 2016, 2017) for asset in assets]
+        (tmp_path / name).write_text("".join(["year,asset\n", *rows]))
+    rules = {"window": 300, "resamples": 20, "membership": ["few.csv", "more.csv"]}
+    job = {"market": {"history": {"prices": "prices.csv"}}, "backtest": rules}
+    with Result(run_job("backtest", job, tmp_path / "out.h5")) as result:
+        for path in (tmp_path / "prices.csv", tmp_path / "more.csv"):
+            before = path.read_bytes()
+            with pytest.raises(ResultError, match="is an input"):
+                export_backtest(result, path, force=True)
+            assert path.read_bytes() == before

@@ -53,9 +53,11 @@ def _contents(result: Result, standard_errors: bool) -> tuple[list[str], Iterato
     return header, (sample_frame(result, paths) for paths in sample_blocks(result))
 
 
-def _refuse_hdf5(path: PathLike) -> None:
+def _check_target(result: Result, path: PathLike) -> None:
     if h5py.is_hdf5(path):
         raise ResultError(f"{path} is an HDF5 file; give the name of a CSV file to write")
+    if result.reads(path):
+        raise ResultError(f"{path} is an input of the result's job; choose another name")
 
 
 def export_backtest(
@@ -70,7 +72,7 @@ def export_backtest(
     """Write a row for each variant, strategy and date; with `summary`, one for all the dates."""
     if result.kind != "backtest":
         raise ResultError(f"{result.path} is no backtest, so it has no strategies or variants")
-    _refuse_hdf5(path)
+    _check_target(result, path)
     chosen = result, strategies, variant
     tables = [ledger.sweep_table(*chosen)] if summary else ledger.books(*chosen)
     with new_file(path, force=force) as partial, partial.open("w", encoding="utf-8") as file:
@@ -97,9 +99,7 @@ def export_csv(
         export_backtest(result, path, force=force)
         return
     header, tables = _contents(result, standard_errors)
-    _refuse_hdf5(path)
-    if result.reads(path):
-        raise ResultError(f"{path} is an input of the result's job; choose another name")
+    _check_target(result, path)
     with new_file(path, force=force) as partial, partial.open("w", encoding="utf-8") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         writer.writerow(map(_as_text, header))
