@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/handle.h"
-#include "portfolio/job/actor_file.h"
+#include "portfolio/job/policy_file.h"
 #include "version.h"
 
 typedef Status Loader(Session *session, const char *path);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/job/problem_file.h"
 #include "portfolio/stages/stages.h"
 

@@ -3,8 +3,8 @@
  * one without a format_version, has none of these. */
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "portfolio/job/policy_file.h"
 
 enum { ACTOR_FORMAT = 1, SCALING_PARTS = 4 };
 

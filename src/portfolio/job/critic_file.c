@@ -1,8 +1,8 @@
 /* Beside the network, a critic's group holds its scales, and under "earlier" a second network. */
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/policy/critic.h"
 
 enum { CRITIC_FORMAT = 1, TIME_SCALES = sizeof(TimeScales) / sizeof(double) };

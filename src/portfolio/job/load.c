@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/job/problem_file.h"
 
 static const Key root_keys[] = {

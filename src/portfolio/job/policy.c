@@ -1,8 +1,8 @@
 /* Which policy is harvested, and how a critic or an actor is trained. */
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/train/matching.h"
 #include "runtime/net_keys.h"
 #include "runtime/run/run.h"

@@ -1,7 +1,8 @@
 /* What actors and critics in files have in common: which to take, and the order of their names. */
+#include "portfolio/job/policy_file.h"
+
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
 #include "portfolio/job/parts.h"
 
 bool policy_improved_by_critic(Store *store) {

@@ -7,7 +7,7 @@
 #include "portfolio/estimate/bound.h"
 #include "portfolio/estimate/formula_bound.h"
 #include "portfolio/estimate/tally.h"
-#include "portfolio/job/actor_file.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/stages/parts.h"
 #include "portfolio/train/contest.h"
 #include "portfolio/train/sharpen.h"

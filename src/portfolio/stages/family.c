@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "portfolio/job/actor_file.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/job/problem_file.h"
 #include "portfolio/stages/parts.h"
 #include "runtime/shard/shard.h"

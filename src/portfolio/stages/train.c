@@ -1,7 +1,7 @@
 /* The stage that trains an actor, and the group /training, which a critic fills too. */
 #include <math.h>
 
-#include "portfolio/job/actor_file.h"
+#include "portfolio/job/policy_file.h"
 #include "portfolio/stages/parts.h"
 #include "runtime/wording.h"
 
