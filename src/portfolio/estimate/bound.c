@@ -72,6 +72,13 @@ static double find_rates(const Model *model, const Worth *worth, const LedgerTal
     return *upper - worth_rate(worth, own);
 }
 
+void bound_judge(Moments gaps, bool heavy, DualBound *bound) {
+    bound->tail_share = gaps.most / (gaps.mean * gaps.count);
+    bound->verdict = heavy ? BOUND_HEAVY_TAILS : BOUND_HOLDS;
+    if (!isfinite(bound->gap + bound->gap_se + bound->step_part))
+        bound->verdict = BOUND_FAILED_PATHS;
+}
+
 /* The steps' part of the gap is of first order. */
 static void read_tally(const Model *model, const double *state, const LedgerTally *tally,
                        DualBound *bound) {
@@ -84,11 +91,8 @@ static void read_tally(const Model *model, const double *state, const LedgerTall
     bound->upper_se = replicates_error(uppers, REPLICATES);
     bound->gap_se = replicates_error(gaps, REPLICATES);
     bound->step_part = (coarse - bound->gap) / (COARSENING - 1);
-    bound->tail_share = tally->gaps.most / (tally->gaps.mean * tally->gaps.count);
     bool heavy = sum_is_dominated(tally->gaps) || sum_is_dominated(tally->duals);
-    bound->verdict = !isfinite(bound->gap + bound->gap_se + bound->step_part) ? BOUND_FAILED_PATHS
-                     : heavy                                                  ? BOUND_HEAVY_TAILS
-                                                                              : BOUND_HOLDS;
+    bound_judge(tally->gaps, heavy, bound);
 }
 
 static Status run_pass(Run *run, const char *stage, Bounder *bounder, DualBound *bound) {

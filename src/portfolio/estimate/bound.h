@@ -1,6 +1,7 @@
 /* How far the critic's policy is from the optimum at most, by the ledgers of paths/ledger.h. */
 #pragma once
 
+#include "core/stats/moments.h"
 #include "portfolio/policy/policy.h"
 #include "runtime/run/run.h"
 
@@ -20,6 +21,9 @@ typedef struct {
     double tail_share; /* the largest path's part in the gap */
     double path_steps;
 } DualBound;
+
+/* Sets the verdict and the tail's share, from the paths' gaps, once the other figures are set. */
+void bound_judge(Moments gaps, bool heavy, DualBound *bound);
 
 /* From a pilot's figures, if the steps' part of its gap is of first order. */
 size_t bound_steps_needed(const BoundSettings *settings, const DualBound *pilot);

@@ -157,11 +157,8 @@ static double read_gap(const BoundTally *tally, DualBound *bound) {
     bound->step_part =
         (replicates_mean(tally->sums[0][2], REPLICATES, REPLICATES) / worth - bound->gap) / 3;
     Moments gaps = tally->tails[0];
-    bound->tail_share = gaps.most / (gaps.mean * gaps.count);
     bool heavy = bound->gap > NEGLIGIBLE_GAP && sum_is_dominated(gaps);
-    bound->verdict = !isfinite(bound->gap + bound->gap_se + bound->step_part) ? BOUND_FAILED_PATHS
-                     : heavy                                                  ? BOUND_HEAVY_TAILS
-                                                                              : BOUND_HOLDS;
+    bound_judge(gaps, heavy, bound);
     return worth;
 }
 

@@ -6,12 +6,12 @@
 #include "portfolio/model/problem.h"
 #include "runtime/run/run.h"
 
-/* A tally is `sums` doubles, followed by Moments up to its `size` in bytes. */
 /* The draws in one piece of a simulation from today: `usual`, or fewer where steps are dear. */
 static inline size_t tally_draws(const Problem *problem, size_t usual) {
     return problem_has_dear_steps(problem) ? LANE_MULTIPLE : usual;
 }
 
+/* A tally is `sums` doubles, followed by Moments up to its `size` in bytes. */
 typedef struct {
     size_t size, sums, blocks;
     Status (*simulate)(void *context, size_t block, void *tally); /* which starts at zero */
