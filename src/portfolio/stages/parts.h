@@ -77,7 +77,7 @@ Status detail_certificate(Session *session);
 Status detail_decisions(Session *session, const char *prefix);
 Status detail_first_states(Session *session);
 
-/* train.c, for an actor or a critic: the loss by epoch and the attributes of /training. The second
+/* training.c: the loss by epoch and the attributes of /training. The second
  * fails if training diverged, once the last good network is safely in `group`. */
 Status training_define(Store *store, const TrainSettings *train);
 Status training_write(const Session *session, const char *stage, const TrainSettings *train,

@@ -1,4 +1,4 @@
-/* The stage that trains an actor, and the group /training, which a critic fills too. */
+/* The stage that trains an actor. It also summarises /training, which a critic fills too. */
 #include <math.h>
 
 #include "portfolio/job/policy_file.h"
@@ -21,13 +21,6 @@ static Status estimate(Session *session) {
     return OK;
 }
 
-Status training_define(Store *store, const TrainSettings *train) {
-    TRY(store_axis(store, "epoch", train->epochs, NULL));
-    TRY(store_define(store, "training/loss", STORE_FLOAT64, "epoch"));
-    TRY(store_set_integer(store, "training", "diverged", 0));
-    return store_set_number(store, "training", "seconds", NAN);
-}
-
 static Status lay_out(Session *session) {
     const Solver *solver = session->context;
     const Problem *problem = &solver->problem;
@@ -40,14 +33,6 @@ static Status lay_out(Session *session) {
     return OK;
 }
 
-Status training_check(const TrainSettings *train, const FitResult *fit) {
-    if (fit->steps == train->epochs) return OK;
-    return FAIL(
-        FAILED,
-        "training diverged after %zu of %zu epochs; lower policy.train.learning_rate from %g",
-        fit->steps, train->epochs, train->learning_rate);
-}
-
 /* With an output, a failure waits until the last good actor is written. */
 static Status run(Session *session) {
     Solver *solver = session->context;
@@ -55,24 +40,6 @@ static Status run(Session *session) {
     TRY(actor_train(session->arena, session->run, "train", &solver->model, train, &solver->ranges,
                     &solver->problem.actor, &solver->learned));
     return session->policy_only ? training_check(train, &solver->learned) : OK;
-}
-
-Status training_write(const Session *session, const char *stage, const TrainSettings *train,
-                      const FitResult *fit, const char *group, Net net) {
-    Store *store = session->store;
-    TRY(store_set_number(store, "training", "seconds", run_stage_seconds(session->run, stage)));
-    TRY(net_write(store, group, &net));
-    TRY(store_write(store, "training/loss", train->epochs, fit->loss));
-    for (size_t i = 0; i < train->checkpoint_count; i++) {
-        net.parameters = fit->snapshots + i * net_size(&net);
-        TRY(net_write(store, NAME(CHECKPOINT_GROUP, train->checkpoints[i], group), &net));
-    }
-    if (training_check(train, fit) == OK) return OK;
-    TRY(store_sync(store));
-    TRY(store_set_integer(store, "training", "diverged", 1));
-    TRY(store_sync(store));
-    return FAIL(FAILED, "%s. The last good %s is in the output, under /%s", error_message(), group,
-                group);
 }
 
 static Status write_actor(Session *session) {
