@@ -17,6 +17,6 @@ Status decay_create(Arena *arena, size_t assets, Decay *decay);
  * estimated. */
 void decay_fit(Decay *decay, const double *values, size_t assets, Window rows, double half_life);
 
-/* Leaves each name's mean, and its sums of squared deviations and (in `spread`) of squared steps.
- */
+/* Leaves each name's mean, and its sums of squared deviations and (in `spread`) of
+ * squared steps. */
 SIMD_DECLARE(void, decay_add_up, (Decay * decay, const double *values, size_t n, Window rows));

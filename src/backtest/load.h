@@ -45,8 +45,8 @@ typedef struct {
     size_t *names; /* room for a universe */
 } BacktestLoading;
 
-/* keys.c: the history, which all variants share; a Variant from each of `jobs`; and all the rest.
- */
+/* keys.c: the history, which all variants share; a Variant from each of `jobs`; and all
+ * the rest. */
 Status backtest_read_history(Arena *arena, Job *job, Backtest *backtest);
 Status backtest_read_variants(Arena *arena, Job *const *jobs, Backtest *backtest);
 Status backtest_read_keys(Arena *arena, Job *job, Backtest *backtest, Requests *requests);

@@ -1,5 +1,5 @@
-/* What a rebalance expects and is charged, by the rule that looks ahead or a stated holding period.
- */
+/* What a rebalance expects and is charged, by the rule that looks ahead or a stated
+ * holding period. */
 #pragma once
 
 #include "backtest/account.h"

@@ -10,8 +10,8 @@ extern const Stage ADJOINTS_STAGE, SWEEP_STAGE;
 /* A variant's status. */
 enum { VARIANT_GOOD, VARIANT_RUINED, VARIANT_FELL_BACK };
 
-/* Declares an axis labelled by the chosen ones of the study's dates; null chooses all. Rank 0 only.
- */
+/* Declares an axis labelled by the chosen ones of the study's dates; null chooses all. Rank
+ * 0 only. */
 Status study_date_axis(const Study *study, Store *store, const char *axis, const bool *chosen);
 
 /* describe.c: writes each variant's keys and limits. Rank 0 only. */

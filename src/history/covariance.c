@@ -68,8 +68,8 @@ static void roll(RollingCovariance *self) {
 }
 
 /* The mean over t of |z_t|^4, where z is x less its mean, times the scales. `own` gets the part
- * that comes from the diagonal of z z^T. Whole rows are read, with a scale of 0 outside the window.
- */
+ * that comes from the diagonal of z z^T. Whole rows are read, with a scale of 0 outside
+ * the window. */
 static double fourth_moment(const RollingCovariance *self, const Window *window, const double *mean,
                             double *own) {
     size_t width = self->width;

@@ -71,8 +71,8 @@ bool heading_names_dates(const char *heading);
 bool cell_is_date(const char *cell); /* and no number */
 size_t row_find(const TableRow *row, const char *heading);
 
-/* Whether the current row has a time of day for its date. If so, a notice says that it is skipped.
- */
+/* Whether the current row has a time of day for its date. If so, a notice says that it
+ * is skipped. */
 bool row_is_live_quote(const TableReader *reader, size_t date_column);
 
 /* columns.c. Fills all but the date's fields. The reader is at the first dated row. */

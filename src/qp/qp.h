@@ -30,8 +30,8 @@ void qp_keep_start(Qp *qp);
  * passes yesterday's solution, or with a cost today's holdings. */
 void qp_start_from(Qp *qp, const double *weights);
 
-/* After qp_start_from: the caps' prices, from qp_cap_prices, at which the search for them starts.
- */
+/* After qp_start_from: the caps' prices, from qp_cap_prices, at which the search for
+ * them starts. */
 void qp_start_cap_prices(Qp *qp, const double prices[CAPS]);
 
 /* Call after changing the covariance or the mandate's numbers in place. Forgets the start. An asset

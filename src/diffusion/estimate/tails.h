@@ -17,7 +17,7 @@ typedef double SeriesTails[TAIL_SOURCES][TAIL_STATISTICS];
 /* How many paths are drawn from the prior. */
 size_t tails_paths(size_t columns);
 
-/* Collective. Fills columns + 1 series, on rank 0. The Gaussian is that of the rows learned from.
- */
+/* Collective. Fills columns + 1 series, on rank 0. The Gaussian is that of the rows
+ * learned from. */
 Status tails_measure(Run *run, const Diffusion *model, const TrainingSet *set, uint64_t seed,
                      SeriesTails *tails);

@@ -55,8 +55,8 @@ static void start_from_posterior(void *context, const Sde *sde, const double *un
                     sde->states, 1);
 }
 
-/* Unless the chart bends or a side is open, a base times the surrogate is a mixture of Gaussians.
- */
+/* Unless the chart bends or a side is open, a base times the surrogate is a mixture
+ * of Gaussians. */
 static Status create_guide(Arena *arena, const Diffusion *model, BasePass *guide) {
     SCRATCH(scratch);
     const Surrogate *surrogate = &model->surrogate;

@@ -47,8 +47,8 @@ typedef struct {
 
 /* A quadratic that stands in for the reward: itself if it is one, or else a fit. Along each of a
  * few orthonormal directions U_j it is  slope_j y - curvature_j y^2 / 2,  and across them it is
- * rest.x. Under a Gaussian prior its optimal control and noise are known, and both help any other.
- */
+ * rest.x. Under a Gaussian prior its optimal control and noise are known, and both help
+ * any other. */
 typedef struct {
     size_t rank;
     double *directions; /* rank x dimension */

@@ -158,8 +158,8 @@ static void regress(SurrogateFit *fit, double share) {
 }
 
 /* A smooth wall looks like a quadratic from close by. So this looks far out along direction j, both
- * ways, for a reward that is all but flat where the quadratic falls. Returns that way's sign, or 0.
- */
+ * ways, for a reward that is all but flat where the quadratic falls. Returns that way's sign,
+ * or 0. */
 static double open_side(SurrogateFit *fit, size_t j) {
     static const double DEVIATIONS = 10, FLAT = 0.1;
     size_t d = fit->dimension;

@@ -24,8 +24,8 @@ typedef enum {
     KEY_DEFINITION, /* a formula, or a mapping with a `file` and a `column` */
 } KeyType;
 
-/* Under KEY_OR_FORMULA a number, or an item of inline data, may be a formula. It then reads as 0.
- */
+/* Under KEY_OR_FORMULA a number, or an item of inline data, may be a formula. It then reads
+ * as 0. */
 enum { KEY_REQUIRED = 1, KEY_ABOVE_LOW = 2, KEY_EVEN = 4, KEY_OR_FORMULA = 8 };
 
 typedef struct {

@@ -39,6 +39,6 @@ Status job_member(Arena *arena, const Job *job, const JobSweep *sweep, size_t in
 /* Before job_check: puts at `path` a list of these YAML values, which are for the key `name`. */
 Status job_vary(Job *job, const char *path, const char *name, char *const *values, size_t count);
 
-/* Gives the job the input files of every `stride`th variant, and the defaults that all those have.
- */
+/* Gives the job the input files of every `stride`th variant, and the defaults that all
+ * those have. */
 Status job_adopt(Job *job, const JobSweep *sweep, Job *const *variants, size_t stride);

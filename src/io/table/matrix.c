@@ -62,8 +62,8 @@ static Status check_no_second_header(const Grid *grid, const TableRow *last,
 }
 
 /* Under a header, a column that starts with words holds names or remarks, and so do dates and one
- * that only the header reaches. Of those, a column of tickers or else the first gives the labels.
- */
+ * that only the header reaches. Of those, a column of tickers or else the first gives
+ * the labels. */
 static Status pass_over_text(Arena *arena, Grid *grid, TableRow *last) {
     const TableRow *row = &grid->model;
     bool remarks = last->cells && last->count == row->count + 1 &&

@@ -90,8 +90,8 @@ static bool take_magnitude(const char **text, char decimal, Decimal *number) {
 
 /* An integer below 2^53 and a power of ten up to 1e22 are both exact, so one operation rounds
  * correctly (Clinger, 1990). A long double holds 19 digits, and rounding it again is safe unless it
- * lies halfway between two doubles. The text given to strtod has no mark, so no locale affects it.
- */
+ * lies halfway between two doubles. The text given to strtod has no mark, so no locale
+ * affects it. */
 static double to_double(Decimal *number) {
     static const double POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,

@@ -8,12 +8,12 @@
 
 #include "portfolio/decode/decider.h"
 
-/* A 95% interval is widened by this, since it is the largest of several and sampling stops on it.
- */
+/* A 95% interval is widened by this, since it is the largest of several and sampling stops
+ * on it. */
 static const double WIDENING = 1.2;
 
-/* The share of the extrapolation that is counted beside its own check, which can vanish by chance.
- */
+/* The share of the extrapolation that is counted beside its own check, which can vanish
+ * by chance. */
 static const double CORRECTION_SHARE = 0.1;
 
 static const double OVERSHOOT = 3;
@@ -119,8 +119,8 @@ static bool find_sampling_errors(const Decider *decider, double *record) {
     return true;
 }
 
-/* Adds `share` of the move to another row of adjoints. A row that cannot be decoded adds infinity.
- */
+/* Adds `share` of the move to another row of adjoints. A row that cannot be decoded
+ * adds infinity. */
 static void add_move(const Decider *decider, double *record, AdjointFields fields, double share,
                      size_t cause) {
     static const double times[] = {1, OVERSHOOT, -OVERSHOOT};

@@ -5,8 +5,8 @@
  *     g = X (lambda_X (alpha + A Y) + C P_XY + L zeta_X)         Q = -X^2 P_XX Sigma
  *
  * With costs, T_i is a holding period, and A Y counts only as far as it lasts that long: stays.h.
- * The QP sees it divided by the curvature -X^2 P_XX, so no tolerance depends on the unit of wealth.
- */
+ * The QP sees it divided by the curvature -X^2 P_XX, so no tolerance depends on the unit
+ * of wealth. */
 #pragma once
 
 #include "portfolio/model/model.h"
@@ -31,8 +31,8 @@ typedef struct {
 /* Replaces each of `count` rows of n values by L times it. */
 void shifts_from_zeta(const Model *model, double *rows, size_t count);
 
-/* Keeps `drift`: work space of n values, or with costs HAMILTONIAN_VECTORS n. `costs` may be null.
- */
+/* Keeps `drift`: work space of n values, or with costs HAMILTONIAN_VECTORS n. `costs` may
+ * be null. */
 Hamiltonian hamiltonian_make(const Model *model, const Costs *costs, const double *state,
                              const WealthAdjoints *adjoints, double *drift);
 

@@ -16,8 +16,8 @@ typedef struct {
     double wander;   /* a period's variance in R_ii u_i as prices move the weight */
 } NameRisk;
 
-/* Of the signals' worth over a stay of N periods: its variance, and that of its news each period.
- */
+/* Of the signals' worth over a stay of N periods: its variance, and that of its news
+ * each period. */
 typedef struct {
     double level, news;
 } SignalWorth;

@@ -39,8 +39,8 @@ typedef struct {
 
 Holding look_ahead_holding(double stay, double periods_left);
 
-/* The mean share of a signal that is left during a holding. `lasting` is the share at the horizon.
- */
+/* The mean share of a signal that is left during a holding. `lasting` is the share at
+ * the horizon. */
 static inline double look_ahead_share(Holding holding, double persistence, double lasting) {
     return (1 - holding.survival * lasting) / ((1 - holding.kept * persistence) * holding.periods);
 }

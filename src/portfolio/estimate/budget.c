@@ -12,8 +12,8 @@ enum { PROBES_A_CAP = 16 };
 
 /* The share of the squared deviations that one of U light-tailed pairs almost never holds. For
  * tilted pairs that is 8 (ln U)^2 / U, or where this nears 1, a line from 0.95 at 64 pairs to 0.8.
- * Plain paths keep the lognormal shock in X^(1 - gamma) whatever the actor, and are allowed more.
- */
+ * Plain paths keep the lognormal shock in X^(1 - gamma) whatever the actor, and are
+ * allowed more. */
 static double usual_share(double pairs, bool tilted) {
     double bound = 8 * log(pairs) * log(pairs) / pairs;
     return tilted ? fmin(bound, fmax(0.8, 1 - pairs / 1280)) : 2 * bound;

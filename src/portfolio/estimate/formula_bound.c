@@ -13,8 +13,8 @@ enum { GRIDS = 3, REPLICATES = 16, BLOCK_PAIRS = 32, MOST_PATH_GROWTH = 16 };
 /* No utility is known better than this share of it, since shocks and networks are in float32. */
 static const double ROUNDING = 1e-7;
 
-/* The share of the extrapolation that is counted beside its own check, which can vanish by chance.
- */
+/* The share of the extrapolation that is counted beside its own check, which can vanish
+ * by chance. */
 static const double CORRECTION_SHARE = 0.1;
 
 /* A value whose noise is below this share of X V_X has no tails worth judging. */
@@ -162,8 +162,8 @@ static double read_gap(const BoundTally *tally, DualBound *bound) {
     return worth;
 }
 
-/* A gap that falls with the time step still bounds the continuous one, so only a rise is an error.
- */
+/* A gap that falls with the time step still bounds the continuous one, so only a rise is
+ * an error. */
 static void fill_gaps(size_t count, double worth, FormulaBound *found) {
     const DualBound *bound = &found->bound;
     bool holds = bound->verdict == BOUND_HOLDS && !found->heavy[0];

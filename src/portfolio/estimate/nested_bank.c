@@ -68,8 +68,8 @@ static double take_first_step(Sampler *sampler, const Block *block, size_t steps
 /* With D(S; z) the pathwise dJ/dS from the next state S under the controls of branch z:
  *     published:  (D(S+; z+) - D(S-; z-)) / 2,  over sqrt(dt)
  *     coupled:    (D(S+; z+) - D(S+; z-) + D(S-; z+) - D(S-; z-)) / 4,  over h sqrt(dt)
- * A wealth shock of variance s that no control feels multiplies X^p by exp(p^2 s / 2) on average.
- */
+ * A wealth shock of variance s that no control feels multiplies X^p by exp(p^2 s / 2)
+ * on average. */
 static void walk_quads(Sampler *sampler, const Block *block, size_t steps, DoubleField *out) {
     bool coupled = sampler->plan->settings.estimator == COUPLED;
     const Pathwise *pathwise = &sampler->pathwise;

@@ -147,8 +147,8 @@ static void tally_walk(const Sampler *sampler, const Block *block) {
 }
 
 /* Richardson: the error of f(N) is c / N + O(1 / N^2), so that of 2 f(2N) - f(N) is O(1 / N^2).
- * The second level is then f(2N). Without extrapolation it lies past the limit by half the error.
- */
+ * The second level is then f(2N). Without extrapolation it lies past the limit by half
+ * the error. */
 void sampler_observe(Sampler *sampler, const Block *block, Purpose purpose, BlockWalk *walk,
                      size_t size) {
     size_t steps = sampler->steps;

@@ -8,8 +8,8 @@
 #define CLOSED_FORM_POLICY "closed_form"
 #define MYOPIC_POLICY "myopic"
 
-/* Whether a result has /improved, and that is under the critic and not under an actor of its own.
- */
+/* Whether a result has /improved, and that is under the critic and not under an actor of
+ * its own. */
 bool policy_improved_by_critic(Store *store);
 
 /* The group of the file's best policy, or one of those names: what its certificate deployed, or

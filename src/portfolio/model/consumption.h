@@ -10,6 +10,6 @@ double certain_log_price(const Investor *investor, double growth, double horizon
 /* The consumption rate; 0 for an investor who does not consume. */
 double best_consumption(const Investor *investor, double growth, double horizon);
 
-/* The growth at which certain_log_price is this. Not for log utility, where it is the same at all.
- */
+/* The growth at which certain_log_price is this. Not for log utility, where it is the same
+ * at all. */
 double certain_growth(const Investor *investor, double log_price, double horizon);

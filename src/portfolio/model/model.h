@@ -26,8 +26,8 @@ bool problem_has_twins(const Problem *problem);
 bool model_has_twins(const Model *model);
 
 /* A control is all that a path needs to know of an action. Its first 1 + 2k fields are linear in
- * the weights: the premium u.alpha; the push A^T u; and the loadings e_f on the factors' normals.
- */
+ * the weights: the premium u.alpha; the push A^T u; and the loadings e_f on the
+ * factors' normals. */
 enum { CONTROL_PREMIUM, CONTROL_PUSH };
 
 static inline size_t control_shared(size_t factors) {

@@ -19,7 +19,7 @@ static inline size_t grid_least_steps(size_t breaks) {
 }
 
 /* The same with a node on each of `count` rising horizons, of which those beyond the start are left
- * out. It takes at least grid_least_steps. Grids of N, 2N and 4N steps still hold the same nodes.
- */
+ * out. It takes at least grid_least_steps. Grids of N, 2N and 4N steps still hold the
+ * same nodes. */
 void grid_fill_broken(TimeScales scales, double horizon, const double *breaks, size_t count,
                       size_t steps, double *nodes);

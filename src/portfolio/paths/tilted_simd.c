@@ -213,8 +213,8 @@ INLINE void reverse_lanes(const TiltedWalk *walk, size_t j, const ReverseFields 
     }
 }
 
-/* Through the QP: one product with its face's slope. Leaves the part for the critic in `residual`.
- */
+/* Through the QP: one product with its face's slope. Leaves the part for the critic
+ * in `residual`. */
 INLINE void reverse_qp(const TiltedWalk *walk, size_t j, const ReverseFields *back,
                        const size_t k) {
     const Model *model = walk->critic.model;

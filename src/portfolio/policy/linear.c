@@ -37,8 +37,8 @@ Status linear_value_myopic(Arena *arena, LinearPolicy *policy) {
     return riccati_solve(arena, policy->model->problem, policy->products, &policy->riccati);
 }
 
-/* The portfolios' own shocks have q values each; a QR factorisation keeps their lengths in fewer.
- */
+/* The portfolios' own shocks have q values each; a QR factorisation keeps their lengths
+ * in fewer. */
 static Status find_fields(LinearPolicy *policy) {
     SCRATCH(scratch);
     const Model *model = policy->model;

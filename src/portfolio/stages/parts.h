@@ -20,8 +20,8 @@ Status solver_add_myopic(Arena *arena, Solver *solver);
 bool state_is_today(const Problem *problem, const double *state);
 
 /* results.c, on rank 0: everything is defined when the file is made, and later only overwritten.
- * `prefix` is "" for the first policy's states, and IMPROVED or TODAY for those under the critic.
- */
+ * `prefix` is "" for the first policy's states, and IMPROVED or TODAY for those under
+ * the critic. */
 
 static inline const char *results_best_prefix(Store *store) {
     return store_has(store, "improved") ? IMPROVED : "";
