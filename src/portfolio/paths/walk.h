@@ -1,5 +1,5 @@
-/* The path kernel: it walks a block of paths, and an observer sums what it needs. Harvesting,
- * training and evaluation differ only in their observers. dynamics_simd.c has the formulas. */
+/* The kernel of Euler paths: it walks a block, and an observer sums what it needs. The nested
+ * estimators and an actor's training differ only in that. dynamics_simd.c has the formulas. */
 #pragma once
 
 #include "core/random/shocks.h"
