@@ -103,8 +103,8 @@ class Cluster:
             )
         return done.stdout
 
-    def estimate(self, job: str, sets: list[str]) -> Estimate:
-        printed = self.ask('"$COSTATE" check "$@"', job, *sets)
+    def estimate(self, command: str, job: str, sets: list[str]) -> Estimate:
+        printed = self.ask('"$COSTATE" check "$@"', f"--as={command}", job, *sets)
         figures = dict(re.findall(r"^# ([a-z ]+): ([\d.]+)", printed, re.MULTILINE))
         return Estimate(
             float(figures["time"]),

@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 
-enum { SET = 256, VARY, SEEDS, FORCE, TIME_LIMIT, CHECKPOINT_INTERVAL, PROGRESS, VERSION };
+enum { SET = 256, VARY, SEEDS, FORCE, TIME_LIMIT, CHECKPOINT_INTERVAL, PROGRESS, AS, VERSION };
 
 static const struct option OPTIONS[] = {
     {"output", required_argument, NULL, 'o'},
@@ -17,6 +17,7 @@ static const struct option OPTIONS[] = {
     {"time-limit", required_argument, NULL, TIME_LIMIT},
     {"checkpoint-interval", required_argument, NULL, CHECKPOINT_INTERVAL},
     {"progress", no_argument, NULL, PROGRESS},
+    {"as", required_argument, NULL, AS},
     {"quiet", no_argument, NULL, 'q'},
     {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
@@ -69,6 +70,7 @@ static Status take_option(int option, const char *word, Arguments *arguments) {
     arguments->version |= option == VERSION;
     if (option == 'o') arguments->run.path = optarg;
     if (option == PROGRESS) arguments->run.progress = progress_for_programs;
+    if (option == AS) arguments->checked_as = optarg;
     if (option == SET) arguments->sets[arguments->set_count++] = optarg;
     if (option == TIME_LIMIT)
         TRY_IN(run_parse_time(optarg, &arguments->run.time_limit), "--time-limit");

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     const char *command, *input;
+    const char *checked_as; /* the command whose cost `check` is to give; null for run */
     char **sets;
     size_t set_count;
     Variation *varied;

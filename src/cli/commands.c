@@ -17,7 +17,7 @@ static Status read_job(const Arguments *arguments, Session *session, size_t *ind
     TRY(job_read(session->arena, arguments->input, arguments->sets, arguments->set_count,
                  &session->job));
     while (*index < LAST_FAMILY && !job_has(session->job, FAMILIES[*index]->section) &&
-           strcmp(arguments->command, FAMILIES[*index]->section) != 0)
+           strcmp(session->command, FAMILIES[*index]->section) != 0)
         ++*index;
     bool backtests = FAMILIES[*index] == &BACKTEST_FAMILY;
     if (backtests && job_has(session->job, SWEEP_KEY))
@@ -106,7 +106,8 @@ Status command_decode(const Arguments *arguments) {
 /* The estimates are comments, so that the whole output is a job. */
 Status command_check(const Arguments *arguments) {
     SCRATCH(arena);
-    Session session = {.arena = &arena, .command = "run"};
+    Session session = {.arena = &arena,
+                       .command = arguments->checked_as ? arguments->checked_as : "run"};
     char *resolved = NULL;
     size_t index = 0;
     TRY(read_job(arguments, &session, &index));

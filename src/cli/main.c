@@ -38,6 +38,7 @@ static const char OPTIONS_HELP[] =
     "  --checkpoint-interval SEC  the most work that a kill can lose (default 60)\n"
     "  --progress                 for programs: lines of `progress DONE TOTAL STAGE`, even with "
     "-q\n"
+    "  --as COMMAND               with check: the cost of train, harvest or backtest, not of run\n"
     "  -q, --quiet                print neither progress nor a summary\n"
     "  -v, --verbose              add the tables of errors, decoders and training to the summary\n"
     "  -h, --help, --version\n"
@@ -55,7 +56,17 @@ static void print_help(void) {
     fputs(OPTIONS_HELP, stdout);
 }
 
+static bool runs_a_job(const char *name) {
+    for (const Command *command = COMMANDS; command < COMMANDS + LENGTH(COMMANDS); command++)
+        if (strcmp(command->name, name) == 0) return command->perform == command_run;
+    return false;
+}
+
 static Status check_usage(const Command *command, const Arguments *arguments) {
+    if (arguments->checked_as &&
+        (command->perform != command_check || !runs_a_job(arguments->checked_as)))
+        return FAIL(BAD_INPUT,
+                    "--as goes with costate check, and names run, train, harvest or backtest");
     if (arguments->varied_count && command->perform != command_run &&
         command->perform != command_check)
         return FAIL(BAD_INPUT, "costate %s takes no job, so it has nothing to vary", command->name);

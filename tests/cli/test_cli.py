@@ -31,6 +31,8 @@ def test_help_version_and_keys():
         ("run JOB -o OUT --time-limit soon", "not a time"),
         ("run JOB -o OUT --set harvest.pahts=64", "paths"),
         ("run JOB -o /no/such/folder/out.h5", "/no/such/folder"),
+        ("check JOB --as show", "--as goes with"),
+        ("run JOB -o OUT --as train", "--as goes with"),
         ("show JOB", "job.yaml"),
     ],
 )

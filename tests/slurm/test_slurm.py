@@ -136,6 +136,7 @@ def test_no_rank_is_asked_for_that_would_idle(job, folder):
     assert ranks == 1 and "idle; --exact keeps your 128" in said
     assert ask(*TINY, "-n", 128, "--exact") == ask(*TINY, "-n", 128, "--sbatch=-N4") == (128, "")
     assert ask(*large, "-n", 128) == (128, "")
+    assert ask(*large, "-n", 128, "--command=train")[0] < 128
     ranks, said = ask(*large, site_file(folder, "most_chosen_ranks=2"))
     assert ranks == 2 and "would suit the job" in said
     if shutil.which("h5dump"):

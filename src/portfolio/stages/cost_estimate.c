@@ -4,7 +4,7 @@
 
 #include "portfolio/stages/parts.h"
 
-static const double SECONDS_A_PRODUCT = 2.6e-11, SECONDS_AN_EXPONENTIAL = 1.2e-9;
+static const double SECONDS_A_PRODUCT = 1.7e-11, SECONDS_AN_EXPONENTIAL = 1.2e-9;
 static const double SECONDS_A_COMPONENT = 2e-9, SECONDS_A_SMOOTH_UNIT = 2e-10;
 
 /* The share of a leaky network's arithmetic that folding typically leaves. */
