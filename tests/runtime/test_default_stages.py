@@ -39,10 +39,20 @@ def expected(job):
     return found
 
 
-def test_check_and_run_agree_with_three_ranks(job, expected, tmp_path):
+def test_the_job_that_check_prints_gives_the_same_bits(job, expected, tmp_path):
     resolved = write_job(tmp_path, costate("check", job).stdout)
-    costate("run", resolved, "-o", tmp_path / "out.h5", ranks=3, status=FINISHED)
-    assert [name for name in differences(tmp_path / "out.h5", expected) if name != "@inputs"] == []
+    costate("run", resolved, "-o", tmp_path / "out.h5", status=FINISHED)
+    assert set(differences(tmp_path / "out.h5", expected)) <= {"@inputs"}
+
+
+def test_three_ranks_give_the_same_bits(job, expected, tmp_path):
+    costate("run", job, "-o", tmp_path / "out.h5", ranks=3, status=FINISHED)
+    assert not differences(tmp_path / "out.h5", expected)
+
+
+def test_a_member_of_a_sweep_is_its_job(job, expected, tmp_path):
+    costate("run", job, "-o", tmp_path / "sweep", "--seeds", 3, status=FINISHED)
+    assert not differences(tmp_path / "sweep/0.h5", expected)
 
 
 def test_a_run_can_stop_after_every_piece_of_work(job, expected, tmp_path):
@@ -50,7 +60,7 @@ def test_a_run_can_stop_after_every_piece_of_work(job, expected, tmp_path):
     out, stopped_in = tmp_path / "out.h5", []
     while True:
         late = os.environ | {"SLURM_JOB_END_TIME": str(int(time.time()) + 4)}
-        ranks = 2 if len(stopped_in) % 32 == 7 else 0
+        ranks = 2 if len(stopped_in) % 40 == 39 else 0
         done = costate("run", job, "-o", out, "-q", env=late, ranks=ranks, status=(75, *FINISHED))
         if done.returncode != 75:
             break
