@@ -9,7 +9,7 @@ enum {
     HARVEST_STEPS = 16,
     TILTED_STEPS = 8,
     FIRST_PATHS = 128,
-    FIRST_TWIN_PATHS = 512,
+    FIRST_TWIN_PATHS = 2048,
     LEAST_TWIN_CAP = 4096,
     USUAL_STATES = 128,
     LEAST_OUTER_PATHS = 32,
@@ -191,14 +191,15 @@ static Status check_budget(Job *job, const Market *market, const HarvestSettings
                     harvest->paths);
 }
 
-/* Under limits a twin's step costs in proportion to the assets. The cap then keeps a job of up to
- * USUAL_STATES states to the work of that many with one asset. */
+/* Twins start with many paths, since the rare pair that straddles a limit holds much of the
+ * variance. Under limits a twin's step costs in proportion to the assets. The cap then keeps a job
+ * of up to USUAL_STATES states to the work of that many with one asset. */
 static Status choose_twin_paths(Job *job, const Problem *problem) {
     if (job_has(job, "harvest.max_paths") || job_has(job, "harvest.paths")) return OK;
     size_t cap = USUAL_PATH_CAP, load = size_min(problem->settings.states, USUAL_STATES);
     if (problem_chart(problem) != CHART_IDENTITY) load *= problem->market.assets;
     for (; load > USUAL_STATES && cap > LEAST_TWIN_CAP; load /= 2) cap /= 2;
-    TRY(job_default(job, "harvest.paths", "%d", FIRST_TWIN_PATHS));
+    TRY(job_default(job, "harvest.paths", "%zu", size_min(FIRST_TWIN_PATHS, cap / 8)));
     return job_default(job, "harvest.max_paths", "%zu", cap);
 }
 
