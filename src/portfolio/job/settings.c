@@ -75,8 +75,8 @@ static const Key improve_keys[] = {
      .help = "train the critic until it settles; harvest a chosen policy's states again under it"},
     {"rounds", KEY_COUNT, AT(improve.rounds), .help = "most rounds after the first (default 5)",
      .high = MAX_ROUNDS},
-    {"states", KEY_COUNT, AT(improve.states), "32", "most states that a round is judged on",
-     .low = 1, .high = 1e6},
+    {"states", KEY_COUNT, AT(improve.states), "32",
+     "most states that a round is judged on (128 where wealth matters)", .low = 1, .high = 1e6},
     {"epochs", KEY_COUNT, AT(improve.epochs), "500", "of the second round; later ones grow",
      .low = 1, .high = MAX_EPOCHS},
     {"tolerance", KEY_NUMBER, AT(improve.tolerance),
@@ -250,6 +250,8 @@ Status settings_load(Job *job, bool named, double longest_state, Problem *proble
     TRY(job_default(job, "improve.tolerance", "%.3g",
                     (twins ? TWIN_POLICY_SHARE : POLICY_SHARE) *
                         fmin(settings->best_harvest.total_tolerance, WORST_GOOD_ERROR)));
+    /* A saver's critic can be wrong near one limit and right everywhere else. */
+    if (twins) TRY(job_default(job, "improve.states", "%d", USUAL_STATES));
     TRY(job_fill(job, &IMPROVE_KEYS, settings));
     bool chosen = settings->policy == POLICY_FILE || settings->policy == POLICY_TRAIN;
     settings->improves = chosen && settings->improve.rounds;
