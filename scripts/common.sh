@@ -12,7 +12,7 @@ BUILD_PACKAGES=(gcc libc6-dev make cmake ninja-build pkg-config openmpi-bin libo
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-numpy python3-scipy python3-h5py python3-yaml
   python3-xarray python3-h5netcdf python3-netcdf4 python3-pandas python3-matplotlib python3-sklearn
   python3-hypothesis python3-venv python3-build python3-wheel python3-setuptools python3-pip
-  python3-nbclient python3-ipykernel hdf5-tools git)
+  python3-nbclient python3-ipykernel hdf5-tools git xz-utils)
 LINT_PACKAGES=(libsimgrid-dev clang-format clang-tidy shellcheck)
 
 die() {

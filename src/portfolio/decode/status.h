@@ -34,7 +34,9 @@ static inline StatusText status_text(StateStatus status) {
         [STATE_UNSOLVED] = {"unsolved_qp", "had a QP that was not solved, and no decision"},
         [STATE_HEAVY_TAILS] = {"heavy_tails", "had heavy tails: a handful of paths hold the "
                                               "variance, so do not trust the error bars"},
-        [STATE_MISSED_TOLERANCE] = {"missed_tolerance", "missed the tolerance"},
+        [STATE_MISSED_TOLERANCE] = {"missed_tolerance",
+                                    "missed the tolerance; for sampling or the time step raise "
+                                    "harvest.max_paths, and for the policy improve.rounds"},
         [STATE_STATUSES] = {"unknown", "had an unknown status"}};
     return texts[status];
 }

@@ -46,8 +46,8 @@ StateRanges critic_ranges(const Problem *problem, const StateRanges *queries) {
 }
 
 TrainSettings critic_settings(const Problem *problem) {
-    size_t width = problem->market.factors > 2 ? 48 : 32;
     bool twins = problem_has_twins(problem);
+    size_t width = twins || problem->market.factors > 2 ? 48 : 32;
     return (TrainSettings){.seed = problem->settings.seed,
                            .epochs = twins ? 1500 : 500,
                            .batch = 64,
