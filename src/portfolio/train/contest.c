@@ -1,7 +1,6 @@
 #include "portfolio/train/contest.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/name.h"
 #include "portfolio/paths/grid.h"
@@ -54,13 +53,10 @@ static Status fit_myopic_tilt(Arena *arena, const Referee *referee) {
     Contest *contest = referee->contest;
     const Model *model = contest->comparison.policies[0]->model;
     TrainSettings settings = critic_settings(model->problem);
-    Net *net = &contest->myopic_tilt.net;
-    FitResult fit;
     settings.epochs = TILT_EPOCHS;
-    TRY(shard_agree(NEW(arena, net->parameters, net_size(net))));
-    memcpy(net->parameters, contest->critic->net.parameters, net_size(net) * sizeof(float));
-    return critic_train(arena, referee->run, NAME("%s tilt", referee->stage), model, &settings,
-                        TILT_ROUND, &contest->myopic_tilt, &fit);
+    contest->myopic_tilt.net.parameters = contest->critic->net.parameters;
+    return critic_train_copy(arena, referee->run, NAME("%s tilt", referee->stage), model, &settings,
+                             TILT_ROUND, &contest->myopic_tilt);
 }
 
 /* Leaves a pilot's scores under the chosen tilts in the contest. */

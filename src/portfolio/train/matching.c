@@ -352,3 +352,12 @@ Status critic_train(Arena *arena, Run *run, const char *stage, const Model *mode
     TRY(net_learn(arena, run, stage, &options, &critic->net, result));
     return shard_agree(count_in_epochs(arena, settings->epochs, ahead, result));
 }
+
+Status critic_train_copy(Arena *arena, Run *run, const char *stage, const Model *model,
+                         const TrainSettings *settings, size_t round, Critic *copy) {
+    const float *shared = copy->net.parameters;
+    FitResult fit;
+    TRY(shard_agree(NEW(arena, copy->net.parameters, net_size(&copy->net))));
+    memcpy(copy->net.parameters, shared, net_size(&copy->net) * sizeof(float));
+    return critic_train(arena, run, stage, model, settings, round, copy, &fit);
+}

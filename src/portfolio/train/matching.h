@@ -38,3 +38,7 @@ Status critic_time_block(const Model *model, const TrainSettings *settings, cons
  * One more snapshot follows the settings' checkpoints: the critic part of the way through. */
 Status critic_train(Arena *arena, Run *run, const char *stage, const Model *model,
                     const TrainSettings *settings, size_t round, Critic *critic, FitResult *result);
+
+/* The same for a critic that shares its parameters with another, and first gets its own. */
+Status critic_train_copy(Arena *arena, Run *run, const char *stage, const Model *model,
+                         const TrainSettings *settings, size_t round, Critic *copy);

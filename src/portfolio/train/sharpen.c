@@ -1,7 +1,6 @@
 #include "portfolio/train/sharpen.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/name.h"
 #include "portfolio/train/matching.h"
@@ -14,14 +13,10 @@ static const double LOOSE = 20;
 static Status train_copy(Arena *arena, Run *run, const char *stage, const Policy *policy,
                          Critic *copy) {
     TrainSettings settings = critic_settings(policy->model->problem);
-    FitResult fit;
     *copy = *policy->critic;
     settings.epochs = policy->model->problem->settings.improve.epochs;
     settings.learning_rate *= 0.3;
-    TRY(shard_agree(NEW(arena, copy->net.parameters, net_size(&copy->net))));
-    memcpy(copy->net.parameters, policy->critic->net.parameters,
-           net_size(&copy->net) * sizeof(float));
-    return critic_train(arena, run, stage, policy->model, &settings, SHARPENING_ROUND, copy, &fit);
+    return critic_train_copy(arena, run, stage, policy->model, &settings, SHARPENING_ROUND, copy);
 }
 
 /* The policy's gap is that of the copy's policy, plus what it loses to that. */

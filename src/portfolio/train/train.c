@@ -124,14 +124,14 @@ Status actor_train(Arena *arena, Run *run, const char *stage, const Model *model
     SCRATCH(scratch);
     Trainer trainer = {.settings = settings, .ranges = ranges};
     TRY(shard_agree(create_trainer(&scratch, model, actor, &trainer)));
-    FitOptions lesson = {.steps = settings->epochs,
-                         .parts = trainer.parts,
-                         .learning_rate = settings->learning_rate,
-                         .decay = !settings->plain,
-                         .clip = settings->clip,
-                         .differentiate = differentiate,
-                         .context = &trainer,
-                         .snapshot_steps = settings->checkpoints,
-                         .snapshot_count = settings->checkpoint_count};
-    return net_learn(arena, run, stage, &lesson, &actor->net, learned);
+    FitOptions options = {.steps = settings->epochs,
+                          .parts = trainer.parts,
+                          .learning_rate = settings->learning_rate,
+                          .decay = !settings->plain,
+                          .clip = settings->clip,
+                          .differentiate = differentiate,
+                          .context = &trainer,
+                          .snapshot_steps = settings->checkpoints,
+                          .snapshot_count = settings->checkpoint_count};
+    return net_learn(arena, run, stage, &options, &actor->net, learned);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/order.h"
 #include "runtime/run/internal.h"
 
 typedef struct {
@@ -14,18 +15,13 @@ typedef struct {
     size_t cursor; /* the next item to consider */
 } Farming;
 
-static int compare_indices(const void *a, const void *b) {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 /* An item may have been finished since the checkpoint that has it as begun. */
 static Status restore_begun(Arena *arena, Farming *farming) {
     const Blob *saved = &farming->stage->begun;
     size_t size = farm_begun_size(farming->farm), bytes = size * sizeof(double);
     size_t count = saved->bytes / bytes;
     TRY(NEW(arena, farming->begun, count * size));
-    if (count) qsort(saved->data, count, bytes, compare_indices);
+    if (count) qsort(saved->data, count, bytes, compare_doubles);
     for (size_t i = 0; i < count; i++) {
         const double *record = (const double *)saved->data + i * size;
         bool done = false;
@@ -44,7 +40,7 @@ static Status take(void *context, size_t *index, double *input) {
         if (*index >= source->count)
             return FAIL(FAILED, "the output changed while stage %s ran", farming->stage->name);
         double key = (double)*index;
-        if (!bsearch(&key, farming->begun, farming->begun_count, bytes, compare_indices))
+        if (!bsearch(&key, farming->begun, farming->begun_count, bytes, compare_doubles))
             TRY(source->is_done(source->context, *index, &skip));
     }
     return source->read(source->context, *index, input);
