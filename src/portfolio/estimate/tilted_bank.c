@@ -61,19 +61,33 @@ static Status walk_block(Sampler *sampler, const Block *block, size_t steps, con
     return OK;
 }
 
-static Status add_walk(Sampler *sampler, const Block *block, size_t walk, double *cells) {
+static void add_observed(const Sampler *sampler, const Block *block, size_t walk, double weight,
+                         double *cells) {
     const Plan *plan = sampler->plan;
-    CriticPass *pass = &sampler->tilted_walk->critic;
-    pass->critic = walk == WALK_EARLIER ? sampler->earlier : sampler->policy->critic;
-    TRY(walk_block(sampler, block, sampler->steps << (walk == WALK_EARLIER ? WALK_MIDDLE : walk),
-                   NULL));
     for (size_t l = 0; l < block->count; l++) {
         double *cell = cells + sampler->draws->sequence[l] * plan->main_cell;
         cell[0] += walk == WALK_FINE;
         for (size_t f = 0; f < plan->tilted_width; f++)
-            cell[1 + walk * plan->tilted_width + f] += sampler->observed[f][l];
+            cell[1 + walk * plan->tilted_width + f] += weight * sampler->observed[f][l];
     }
+}
+
+static Status add_walk(Sampler *sampler, const Block *block, size_t walk, double weight,
+                       double *cells) {
+    CriticPass *pass = &sampler->tilted_walk->critic;
+    pass->critic = walk == WALK_EARLIER ? sampler->earlier : sampler->policy->critic;
+    TRY(walk_block(sampler, block, sampler->steps << (walk == WALK_EARLIER ? WALK_MIDDLE : walk),
+                   NULL));
+    add_observed(sampler, block, walk, weight, cells);
     return OK;
+}
+
+/* The two critics' walks share their grid, and differ with little noise. So of twins' many paths,
+ * one block in four measures that difference for all: earlier = middle + 4 (earlier - middle). */
+static double earlier_weight(const Sampler *sampler, const Block *block) {
+    if (!sampler->tilted_walk->split || sampler->plan->main.count % ((size_t)4 * BLOCK_PAIRS))
+        return 1;
+    return block->first / BLOCK_PAIRS % 4 ? 0 : 4;
 }
 
 /* Draw l is observation `first + l % period`. */
@@ -92,13 +106,15 @@ static void draw_block(Sampler *sampler, const Block *block, size_t period, Purp
 
 static Status add_block(Sampler *sampler, const Block *block, double *cells) {
     draw_block(sampler, block, block->width, PURPOSE_MAIN_BANK);
-    TRY(add_walk(sampler, block, WALK_FINE, cells));
+    TRY(add_walk(sampler, block, WALK_FINE, 1, cells));
     moments_merge(&block->tally->tails, moments_of(sampler->observed[0], block->count));
     SIMD(shocks_coarsen)(&sampler->shocks, block->width);
-    if (sampler->earlier) TRY(add_walk(sampler, block, WALK_EARLIER, cells));
-    TRY(add_walk(sampler, block, WALK_MIDDLE, cells));
+    double weight = sampler->earlier ? earlier_weight(sampler, block) : 1;
+    if (sampler->earlier && weight > 0) TRY(add_walk(sampler, block, WALK_EARLIER, weight, cells));
+    TRY(add_walk(sampler, block, WALK_MIDDLE, 1, cells));
+    if (weight != 1) add_observed(sampler, block, WALK_EARLIER, 1 - weight, cells);
     SIMD(shocks_coarsen)(&sampler->shocks, block->width);
-    return add_walk(sampler, block, WALK_COARSE, cells);
+    return add_walk(sampler, block, WALK_COARSE, 1, cells);
 }
 
 static Status add_twins(Sampler *sampler, const Block *block, double *cells) {

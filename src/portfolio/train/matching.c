@@ -47,7 +47,7 @@ StateRanges critic_ranges(const Problem *problem, const StateRanges *queries) {
 
 TrainSettings critic_settings(const Problem *problem) {
     bool twins = problem_has_twins(problem);
-    size_t width = twins || problem->market.factors > 2 ? 48 : 32;
+    size_t width = problem->market.factors > 2 ? 48 : twins ? 42 : 32;
     return (TrainSettings){.seed = problem->settings.seed,
                            .epochs = twins ? 1500 : 500,
                            .batch = 64,
