@@ -136,6 +136,7 @@ def test_a_critic_that_has_barely_learned_is_flagged(tmp_path):
 def test_a_critic_file_takes_its_factors_by_name(tmp_path):
     job = optimum.write_job(optimum.draw_problem(14), tmp_path)
     job["market"]["factors"]["names"] = ["factor_1", "factor_2"]
+    job |= {"tolerance": 0.01, "harvest": {"max_paths": 256}, "improve": False}
     first = run(tmp_path, job, name="first", policy={"train": {"epochs": 200}}, status=(0, 3))
     factors = job["market"]["factors"]
     for key in ("names", "mean_reversion"):

@@ -292,7 +292,7 @@ def test_the_shipped_jobs_check(job):
 
 @pytest.mark.parametrize("name", ["life_cycle", "pension_fund"])
 def test_the_shipped_savers_are_solved_and_certified(tmp_path, name):
-    costate("run", JOBS / f"{name}.yaml", "-o", tmp_path / "out.h5", "--set=states.count=4")
+    costate("run", JOBS / f"{name}.yaml", "-o", tmp_path / "out.h5", "--set=tolerance=0.01")
     with h5py.File(tmp_path / "out.h5") as result:
         assert result["certificate/gap"][0] < 1e-4
 
