@@ -64,7 +64,7 @@ class Bench:
         self.optimum, self.reference = options.shared / "optimum", options.shared / "reference"
 
     def run(self, job: Path, *words: str, ranks: int = 1) -> tuple[float, float, str]:
-        launcher = ["mpirun", "-n", ranks] if ranks > 1 else []
+        launcher = ["mpirun", "--allow-run-as-root", "-n", ranks] if ranks > 1 else []
         self.result.unlink(missing_ok=True)
         return timed(*launcher, self.options.costate, "run", job, "-o", self.result, "-q", *words)
 
@@ -136,11 +136,11 @@ class Bench:
         job["market"] = {"rate": "tbl", "history": history, "factors": factors}
         job["constraints"] = market["constraints"]
         del job["states"]
-        cpu, wall, _ = self.run(self.save(job), *self.options.set, ranks=2)
+        wall = self.run(self.save(job), *self.options.set, ranks=2)[1]
         with h5py.File(self.result) as file:
             good = file["states/status"][()] == 0
             gap = 1e4 * file["certificate/gap"][0]
-        print(f"{good.sum()} of {good.size} good, gap {gap:.2g} bp, {wall:.0f} s, {cpu:.0f} CPU-s")
+        print(f"{good.sum()} of {good.size} good, gap {gap:.2g} bp, {wall:.0f} s")
 
 
 def as_formulas(result: h5py.File) -> Any:

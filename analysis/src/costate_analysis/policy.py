@@ -99,12 +99,12 @@ class Policy:
 
     def act(self, states: States = None) -> pd.DataFrame:
         """The policy's own weights, with no simulation, no error and no regard to costs."""
-        index, weights, _ = self._act(states)
+        index, weights, _ = self._act(states, with_rates=False)
         return pd.DataFrame(weights, index, self.assets, copy=False)
 
     def consume(self, states: States = None) -> pd.Series:
         """Its own consumption, as a share of wealth a year."""
-        index, _, rates = self._act(states)
+        index, _, rates = self._act(states, with_rates=True)
         return pd.Series(rates, index, name="consumption_rate", copy=False)
 
     def decide(
@@ -174,13 +174,13 @@ class Policy:
             )
             raise (ValueError if code == capi.BAD_INPUT else EngineError)(message)
 
-    def _act(self, states: States) -> tuple[pd.Index, Floats, Floats]:
+    def _act(self, states: States, with_rates: bool) -> tuple[pd.Index, Floats, Floats]:
         index, columns = self._columns(states)
         weights, rates = np.empty((len(index), len(self.assets))), np.empty(len(index))
         batch = capi.states(columns, 0, len(index))
         with self._lock:
             code = self._library.costate_act_batch(
-                self.handle, batch, weights.ctypes.data, rates.ctypes.data
+                self.handle, batch, weights.ctypes.data, rates.ctypes.data if with_rates else None
             )
         self._check(code, index)
         return index, weights, rates

@@ -11,6 +11,7 @@ enum {
     FIRST_PATHS = 128,
     FIRST_TWIN_PATHS = 2048,
     LEAST_TWIN_CAP = 4096,
+    FEW_STATES = 32,
     USUAL_STATES = 128,
     LEAST_OUTER_PATHS = 32,
     PATHS_AN_OUTER_PATH = 8,
@@ -195,12 +196,21 @@ static Status check_budget(Job *job, const Market *market, const HarvestSettings
  * variance. Under limits a twin's step costs in proportion to the assets. The cap then keeps a job
  * of up to USUAL_STATES states to the work of that many with one asset. */
 static Status choose_twin_paths(Job *job, const Problem *problem) {
-    if (job_has(job, "harvest.max_paths") || job_has(job, "harvest.paths")) return OK;
     size_t cap = USUAL_PATH_CAP, load = size_min(problem->settings.states, USUAL_STATES);
     if (problem_chart(problem) != CHART_IDENTITY) load *= problem->market.assets;
     for (; load > USUAL_STATES && cap > LEAST_TWIN_CAP; load /= 2) cap /= 2;
     TRY(job_default(job, "harvest.paths", "%zu", size_min(FIRST_TWIN_PATHS, cap / 8)));
     return job_default(job, "harvest.max_paths", "%zu", cap);
+}
+
+/* Beside a critic's training a few states' paths cost little, and more of them tighten the errors.
+ */
+static Status choose_first_paths(Job *job, const Problem *problem) {
+    const Settings *settings = &problem->settings;
+    bool spare = settings->policy == POLICY_CRITIC && settings->harvest.estimator == TILTED &&
+                 settings->states && settings->states <= FEW_STATES &&
+                 !problem_has_dear_steps(problem);
+    return spare ? job_default(job, "harvest.paths", "%d", 4 * FIRST_PATHS) : OK;
 }
 
 static Status harvest_load(Job *job, bool experiment, double years, Problem *problem) {
@@ -211,7 +221,8 @@ static Status harvest_load(Job *job, bool experiment, double years, Problem *pro
     bool tilted = settings->harvest.estimator == TILTED;
     TRY(job_default(job, "harvest.steps", "%zu",
                     tilted ? TILTED_STEPS : steps_default(market, years, HARVEST_STEPS)));
-    if (problem_has_twins(problem)) TRY(choose_twin_paths(job, problem));
+    if (!job_has(job, "harvest.max_paths") && !job_has(job, "harvest.paths"))
+        TRY((problem_has_twins(problem) ? choose_twin_paths : choose_first_paths)(job, problem));
     TRY(choose_budget(job, market, settings));
     TRY(check_budget(job, market, &settings->harvest));
     if (!tilted) JOB_TRY(job, "harvest.steps", steps_check(market, years, settings->harvest.steps));
