@@ -14,6 +14,13 @@ typedef struct {
     size_t spare_count;
 } FormulaCompiler;
 
+typedef enum { TIER_CONSTANT, TIER_UNIFORM, TIER_VARYING } StepTier;
+
+static StepTier tier_of(const FormulaGraph *graph, const NodeSet *varying, Formula node) {
+    if (node_set_has(varying, node)) return TIER_VARYING;
+    return graph->nodes[node].operation == NODE_CONSTANT ? TIER_CONSTANT : TIER_UNIFORM;
+}
+
 static Status list_steps(Arena *arena, const Formula *outputs, const size_t *uniform,
                          size_t uniform_count, FormulaProgram *program) {
     SCRATCH(scratch);
@@ -28,18 +35,17 @@ static Status list_steps(Arena *arena, const Formula *outputs, const size_t *uni
     TRY(NEW(arena, program->steps, count));
     TRY(NEW(arena, program->uniform_inputs, uniform_count));
     TRY(NEW(arena, program->output_steps, program->output_count));
-    for (int tier = 0; tier < 3; tier++) {
-        bool varies = tier == 2;
-        *(varies ? &program->uniform_steps : &program->constant_steps) = program->step_count;
+    for (StepTier tier = TIER_CONSTANT; tier <= TIER_VARYING; tier++) {
+        if (tier == TIER_UNIFORM) program->constant_steps = program->step_count;
+        if (tier == TIER_VARYING) program->uniform_steps = program->step_count;
         for (Formula i = 0; i < end; i++) {
-            if (!node_set_has(&within, i) || node_set_has(&varying, i) != varies) continue;
+            if (!node_set_has(&within, i) || tier_of(graph, &varying, i) != tier) continue;
             FormulaNode step = graph->nodes[i];
-            if ((step.operation == NODE_CONSTANT) != (tier == 0)) continue;
             for (size_t k = 0; k < node_arity(step.operation); k++)
                 step.arguments[k] = step_of[step.arguments[k]];
             step_of[i] = (uint32_t)program->step_count;
             program->steps[program->step_count++] = step;
-            if (!varies && step.operation == NODE_VARIABLE)
+            if (tier == TIER_UNIFORM && step.operation == NODE_VARIABLE)
                 program->uniform_inputs[program->uniform_input_count++] = step_of[i];
         }
     }

@@ -95,8 +95,8 @@ typedef struct {
 
 struct FormulaProgram {
     const FormulaGraph *graph;
-    FormulaNode
-        *steps; /* the nodes in use: constants, uniform ones, the rest. Arguments are steps */
+    /* The nodes in use: constants, uniform ones, and the rest. Their arguments are steps. */
+    FormulaNode *steps;
     size_t step_count, constant_steps, uniform_steps;
     uint32_t *uniform_inputs; /* the steps that read a uniform variable */
     size_t uniform_input_count;

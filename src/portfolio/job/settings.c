@@ -23,7 +23,7 @@ static const double TOTAL_TOLERANCE = 2e-3, NESTED_TOLERANCE = 1e-4;
 /* The share of the tolerance that the critic aims to keep its own error within. */
 static const double POLICY_SHARE = 0.4;
 
-/* The same where wealth matters, and training costs far more than the harvest. */
+/* The same where wealth matters, and a further round of training is dear. */
 static const double TWIN_POLICY_SHARE = 0.6;
 
 #define PATH_COUNT(least) .low = (least), .high = MAX_PATHS, .flags = KEY_EVEN
